@@ -1,0 +1,1 @@
+"""Sound, read and written in blocks."""

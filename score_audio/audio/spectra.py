@@ -1,0 +1,58 @@
+"""Short-time spectra of any stretch of a sound, on one grid of frames."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy import fft
+
+from score_audio.audio.source import Audio, Block
+
+Spectra = NDArray[np.complex64]  # (channels, frames, bins)
+
+
+def hann(size: int) -> NDArray[np.float32]:
+    return np.hanning(size + 1)[:-1].astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Frame i is a Hann window of `size` samples, centred on sample i * hop."""
+
+    rate: int
+    size: int
+    hop: int
+
+    @property
+    def bin_hz(self) -> float:
+        return self.rate / self.size
+
+    @property
+    def frame_seconds(self) -> float:
+        return self.hop / self.rate
+
+    def count(self, samples: int) -> int:
+        return samples // self.hop + 1
+
+    def spectra(self, audio: Audio, first: int, last: int) -> Spectra:
+        """Frames first to last (exclusive), scaled so that a full-scale sine peaks near 1 at any rate."""
+        start = first * self.hop - self.size // 2
+        samples = audio.read(start, start + (last - first - 1) * self.hop + self.size)
+        frames = sliding_window_view(samples, self.size, axis=-1)[:, :: self.hop]
+        return fft.rfft(frames * (hann(self.size) * np.float32(4 / self.size)))
+
+    def samples(self, spectra: Spectra) -> Block:
+        """Invert `spectra`, keeping the samples that no missing frame touches. The hop must divide the size.
+
+        They start size / 2 - hop samples after the first frame's centre, and end as far before the last one's.
+        """
+        overlap, window = self.size // self.hop, hann(self.size)
+        frames = fft.irfft(spectra, self.size)
+        frames *= window * np.float32(self.size / 4 * self.hop / np.sum(window**2))
+        hops = frames.reshape(*frames.shape[:-1], overlap, self.hop)
+        count = frames.shape[-2] - overlap + 1
+        total = np.zeros((*frames.shape[:-2], count, self.hop), np.float32)
+        for offset in range(overlap):
+            total += hops[..., offset : offset + count, overlap - 1 - offset, :]
+        return total.reshape(*frames.shape[:-2], -1)

@@ -1,0 +1,1 @@
+"""Pitch, partials and NMF, shared by the stages."""

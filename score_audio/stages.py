@@ -1,0 +1,84 @@
+"""What each stage takes and gives. Times are seconds into the recording."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from score_audio.audio.source import Audio, Block
+from score_audio.score.model import Note, Score
+
+Progress = Callable[[float], None]  # told the share of the work done, from 0 to 1
+
+
+def no_progress(_done: float) -> None:
+    """The default for callers that show none."""
+
+
+@dataclass(frozen=True, slots=True)
+class PlayedNote:
+    part: str  # Part.name
+    note: Note
+    pass_number: int  # 1 the first time that its bar is heard, 2 on the repeat
+    onset: float
+    offset: float
+    cents: float  # from equal temperament at A = 440 Hz, so it includes the ensemble's tuning
+    confidence: float  # 0 to 1
+
+
+@dataclass(frozen=True, slots=True)
+class PlayedBar:
+    bar: int  # index into Score.bars
+    pass_number: int
+    onset: float
+    offset: float
+
+
+@dataclass(frozen=True, slots=True)
+class Alignment:
+    score: Score
+    tuning: tuple[tuple[float, float], ...]  # (seconds, cents from A = 440 Hz)
+    bars: tuple[PlayedBar, ...]  # by onset
+    notes: tuple[PlayedNote, ...]  # by onset; only those that were played
+
+
+class Aligner(Protocol):
+    @property
+    def version(self) -> str:
+        """Changes whenever the results would, so that stored ones are made again."""
+        ...
+
+    def __call__(self, score: Score, audio: Audio, *, progress: Progress = no_progress) -> Alignment: ...
+
+
+class Separator(Protocol):
+    @property
+    def version(self) -> str: ...
+
+    def __call__(
+        self,
+        alignment: Alignment,
+        audio: Audio,
+        *,
+        groups: Mapping[str, Sequence[str]] | None = None,
+        span: tuple[int, int] | None = None,
+        progress: Progress = no_progress,
+    ) -> Iterator[dict[str, Block]]:
+        """Yield consecutive blocks of every stem, which together cover `span` (in samples; by default, all).
+
+        `groups` maps each stem's name to its parts' names. By default every part is a stem.
+        """
+        ...
+
+
+class Revoicer(Protocol):
+    @property
+    def version(self) -> str: ...
+
+    def __call__(
+        self, notes: Sequence[PlayedNote], stem: Audio, target: str, *, seed: int = 0, progress: Progress = no_progress
+    ) -> Iterator[Block]:
+        """Play `notes`, which may overlap, on the instrument `target`, as the player of `stem` did.
+
+        Yields consecutive blocks with the stem's rate, channels and total length.
+        """
+        ...
