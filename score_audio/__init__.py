@@ -1,1 +1,61 @@
-"""Align a score with its recording, separate the parts, and replay a part on another instrument."""
+"""Align a score with its recording, separate the parts, and replay a part on another instrument.
+
+The commands are the functions of `score_audio.api`. The names here are the rest of the public API. Each is
+imported on first use, so that the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from score_audio import api as api
+    from score_audio.audio.source import ArrayAudio as ArrayAudio
+    from score_audio.audio.source import Audio as Audio
+    from score_audio.audio.source import Block as Block
+    from score_audio.errors import ScoreAudioError as ScoreAudioError
+    from score_audio.hookspecs import Register as Register
+    from score_audio.hookspecs import hookimpl as hookimpl
+    from score_audio.project import Project as Project
+    from score_audio.score.assignment import Assignment as Assignment
+    from score_audio.score.instruments import INSTRUMENTS as INSTRUMENTS
+    from score_audio.score.instruments import Instrument as Instrument
+    from score_audio.score.model import Bar as Bar
+    from score_audio.score.model import Note as Note
+    from score_audio.score.model import Part as Part
+    from score_audio.score.model import Score as Score
+    from score_audio.score.musicxml import load_tree as load_tree
+    from score_audio.score.names import slug as slug
+    from score_audio.score.reassign import Change as Change
+    from score_audio.score.reassign import Reassignment as Reassignment
+    from score_audio.stages import Aligner as Aligner
+    from score_audio.stages import Alignment as Alignment
+    from score_audio.stages import PlayedBar as PlayedBar
+    from score_audio.stages import PlayedNote as PlayedNote
+    from score_audio.stages import Progress as Progress
+    from score_audio.stages import Revoicer as Revoicer
+    from score_audio.stages import Separator as Separator
+else:
+    _NAMES = {
+        "audio.source": ["ArrayAudio", "Audio", "Block"],
+        "errors": ["ScoreAudioError"],
+        "hookspecs": ["Register", "hookimpl"],
+        "project": ["Project"],
+        "score.assignment": ["Assignment"],
+        "score.instruments": ["INSTRUMENTS", "Instrument"],
+        "score.model": ["Bar", "Note", "Part", "Score"],
+        "score.musicxml": ["load_tree"],
+        "score.names": ["slug"],
+        "score.reassign": ["Change", "Reassignment"],
+        "stages": ["Aligner", "Alignment", "PlayedBar", "PlayedNote", "Progress", "Revoicer", "Separator"],
+    }
+    __all__ = ["api", *(name for names in _NAMES.values() for name in names)]
+
+    def __getattr__(name: str) -> object:
+        if name == "api":
+            return import_module(f"{__name__}.api")
+        for module, names in _NAMES.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

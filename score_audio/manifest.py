@@ -1,0 +1,95 @@
+"""project.json: what an output folder was made from, and which of its files are ours."""
+
+import hashlib
+import os
+from pathlib import Path, PurePath
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BaseModel, JsonValue, ValidationError
+
+from score_audio.errors import ScoreAudioError
+
+FORMAT = 1
+MANIFEST = "project.json"
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _inside(name: str) -> str:
+    if PurePath(name).anchor or ".." in PurePath(name).parts:
+        raise ValueError("outside the folder")
+    return name
+
+
+class Fingerprint(BaseModel):
+    """Tells whether a file has been edited. The hash is needed only once a copy has changed the file's time."""
+
+    size: int
+    modified_ns: int
+    sha256: str
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        status = path.stat()
+        return cls(size=status.st_size, modified_ns=status.st_mtime_ns, sha256=sha256(path))
+
+    def matches(self, path: Path) -> bool:
+        status = path.stat()
+        return status.st_size == self.size and (status.st_mtime_ns == self.modified_ns or sha256(path) == self.sha256)
+
+
+class Input(BaseModel):
+    path: str
+    relative: str  # to the output folder, for when both have moved together
+    sha256: str
+
+    @classmethod
+    def of(cls, path: Path, folder: Path) -> Self:
+        relative = os.path.relpath(path, folder) if path.drive == folder.drive else str(path)
+        return cls(path=str(path), relative=PurePath(relative).as_posix(), sha256=sha256(path))
+
+    def locate(self, folder: Path) -> Path:
+        beside = Path(os.path.normpath(folder / self.relative))
+        return beside if beside.is_file() else Path(self.path)
+
+
+class Record(BaseModel):
+    """One stage's result."""
+
+    key: str  # hashes the settings and the needs
+    needs: list[str]  # the keys of the results that it was made from
+    settings: dict[str, JsonValue]
+    files: dict[Annotated[str, AfterValidator(_inside)], Fingerprint] = {}
+
+
+class _Header(BaseModel):
+    format: int
+
+
+class Manifest(_Header):
+    format: int = FORMAT
+    score: Input
+    recording: Input
+    rate: int
+    channels: int
+    frames: int
+    assignments: list[str] = []  # those of the mix
+    stages: dict[str, Record] = {}
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / MANIFEST
+        if not path.is_file():
+            raise ScoreAudioError(f"{folder} has no {MANIFEST}; name a folder that score-audio has written")
+        try:
+            found = _Header.model_validate_json(path.read_bytes()).format
+            if found > FORMAT:
+                raise ScoreAudioError(
+                    f"{folder} has format {found} and this score-audio reads up to {FORMAT}; upgrade score-audio"
+                )
+            return cls.model_validate_json(path.read_bytes())
+        except ValidationError as error:
+            raise ScoreAudioError(f"{path} is damaged or is another program's; use a new output folder") from error
