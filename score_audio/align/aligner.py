@@ -1,0 +1,71 @@
+"""The built-in aligner: the ensemble's path through the score first, then each note's own time."""
+
+import numpy as np
+
+from score_audio.align import features, notes
+from score_audio.align.chords import list_chords, time_chords
+from score_audio.align.features import Tuning
+from score_audio.align.performance import Performance, unfold
+from score_audio.align.route import choose_reading, find_route, pooled
+from score_audio.align.written import Written
+from score_audio.audio.source import Audio
+from score_audio.errors import ScoreAudioError
+from score_audio.score.model import Score
+from score_audio.stages import Alignment, PlayedBar, PlayedNote, Progress, no_progress
+
+FLATTEST, SHARPEST = -230, 130  # cents: A = 392 to 466 Hz, and a little over
+
+
+class HarmonicAligner:
+    """Finds every note that was played, with no trained model."""
+
+    version = "1"
+
+    def __call__(self, score: Score, audio: Audio, *, progress: Progress = no_progress) -> Alignment:
+        if not any(part.notes for part in score.parts if part.instrument != "percussion"):
+            raise ScoreAudioError("the score has no pitched notes to follow; give a score with at least one such part")
+        written = Written.of(score)
+        tuning, played, bars = _follow(written, audio, _share(progress, 0, 0.45))
+        timed = notes.time_notes(written, played, audio, tuning, _share(progress, 0.45, 1))
+
+        duration = audio.frames / audio.rate
+        onsets = np.clip(timed.onset * notes.FRAME, 0, max(duration - notes.FRAME, 0))
+        offsets = np.minimum(np.maximum(timed.offset * notes.FRAME, onsets + notes.FRAME), duration)
+        heard = [
+            PlayedNote(
+                part=score.parts[timed.part[row]].name,
+                note=written.notes[played.note[row]],
+                pass_number=int(played.pass_number[row]),
+                onset=float(onsets[row]),
+                offset=float(offsets[row]),
+                cents=float(timed.cents[row]),
+                confidence=float(timed.confidence[row]),
+            )
+            for row in np.argsort(onsets, kind="stable")
+        ]
+        curve = tuple(zip(tuning.seconds.tolist(), tuning.cents.tolist(), strict=True))
+        return Alignment(score, curve, tuple(bars), tuple(heard))
+
+
+def _follow(written: Written, audio: Audio, progress: Progress) -> tuple[Tuning, Performance, list[PlayedBar]]:
+    """The tuning, and what the ensemble played when."""
+    tuning = features.measure_tuning(audio, _share(progress, 0, 0.15))
+    long, short = features.band_powers(audio, tuning, _share(progress, 0.15, 0.5))
+    steps, middle = pooled(long), np.median(tuning.cents)
+    candidates = [shift for shift in (0, -1, 1, -2) if FLATTEST <= middle + 100 * shift <= SHARPEST]
+    shift, stretch = choose_reading(written, steps, candidates, _share(progress, 0.5, 0.65))
+    heard = features.harmony(features.transposed(steps, shift))
+    route = find_route(written, heard, stretch, _share(progress, 0.65, 0.75))
+    if not route.legs:
+        raise ScoreAudioError("no passage of the score was heard in the recording; check that they are the same piece")
+    harmony = features.harmony(features.transposed(long, shift))
+    attacks = features.attacks(features.transposed(short, shift))
+    del long, short  # an hour of them is 130 MB
+    chords = list_chords(written, route)
+    timing = time_chords(written, route, chords, harmony, attacks, _share(progress, 0.75, 1))
+    return Tuning(tuning.seconds, tuning.cents + 100 * shift), *unfold(written, route, chords, timing)
+
+
+def _share(progress: Progress, start: float, end: float) -> Progress:
+    """Progress for a step that takes the work from `start` to `end`."""
+    return lambda done: progress(start + (end - start) * done)

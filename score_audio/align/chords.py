@@ -1,0 +1,162 @@
+"""The ensemble's timing: when each chord begins, found in a band around the coarse path.
+
+A chord is a moment at which any note starts. It gains by the harmony that follows and the attack at its start, and
+pays for lasting longer or shorter than the local tempo says.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy.ndimage import binary_erosion, median_filter
+
+from score_audio.align.features import FRAME, UNRELATED, expected_attacks, expected_harmony
+from score_audio.align.route import MISMATCH, POOL, Route
+from score_audio.align.written import TOUCH, Floats, Indices, Written
+from score_audio.harmonic.nmf import Matrix
+from score_audio.stages import Progress
+
+TOGETHER = 0.03  # seconds within which notes make one chord
+DOUBT = 0.6  # seconds of score, either side of a start, stop or cut, that may or may not have been played
+ATTACK = 6.0  # a clear attack is worth this many frames of perfect likeness
+PASSES = ((2.5, 2.0), (1.0, 6.0), (0.5, 6.0))  # the band's reach in seconds, and the weight of the tempo
+RUBATO = 6.0  # the most that any one duration costs
+
+
+@dataclass(frozen=True)
+class Chords:
+    """In the order played. A gap, which has no length and no notes, stands at each start, stop and cut."""
+
+    start: Floats  # written positions
+    end: Floats
+    leg: Indices  # into Route.legs, or -1 for a gap
+    optional: NDArray[np.bool_]
+    seconds: Floats  # as the coarse path has it
+
+
+@dataclass(frozen=True)
+class Timing:
+    """For each chord."""
+
+    onset: Floats
+    offset: Floats  # the next chord's onset, or the start of a pause
+    stretch: Floats  # the local tempo, as seconds for a written second
+    likeness: Floats
+
+
+def list_chords(written: Written, route: Route) -> Chords:
+    rows: list[tuple[float, float, int, bool, float]] = []
+    doubt = DOUBT / route.stretch
+    for index, leg in enumerate(route.legs):
+        open_start = not leg.joined
+        open_end = index + 1 == len(route.legs) or not route.legs[index + 1].joined
+        low, high = leg.start - doubt * open_start, leg.end + doubt * open_end
+        first, last = np.searchsorted(written.start, [low - TOUCH, high - TOUCH])
+        if open_start:
+            rows.append((0, 0, -1, True, leg.seconds[0] if rows else 0))
+            first = max(first - 1, 0)
+        starts = [] if open_start else [low]
+        for start in np.unique(written.start[first:last]):
+            if not starts or start - starts[-1] > TOGETHER / route.stretch:
+                starts.append(start)
+        if open_end:
+            high = written.start[last] if last < len(written.start) else written.end.max()
+        for start, end in zip(starts, [*starts[1:], high], strict=False):
+            optional = (open_start and start < leg.start + doubt) or (open_end and start > leg.end - doubt)
+            rows.append((start, end, index, optional, float(np.interp(start, leg.positions, leg.seconds))))
+    rows.append((0, 0, -1, True, route.legs[-1].seconds[-1]))
+    return Chords(*map(np.array, zip(*rows, strict=True)))
+
+
+def time_chords(
+    written: Written, route: Route, chords: Chords, harmony: Matrix, attacks: Matrix, progress: Progress
+) -> Timing:
+    """`harmony` and `attacks` describe each frame of the recording."""
+    # The depths of a long pause are left out, so that the band reaches across it.
+    paused = binary_erosion(route.idle, iterations=6)
+    frames = np.flatnonzero(~np.repeat(paused, POOL)[: len(harmony)])
+    harmony, attacks = harmony[frames], attacks[frames]
+
+    sounding = expected_harmony(written.roll(chords.start, chords.end))
+    beginning = np.zeros((len(sounding), 128), np.float32)
+    for row, first, last in zip(beginning, *np.searchsorted(written.start, [chords.start - TOUCH, chords.end - TOUCH])):
+        row[written.pitch[first:last][written.pitched[first:last]]] = 1
+    beginning = ATTACK * expected_attacks(beginning)
+
+    lengths = chords.end - chords.start
+    starts = np.searchsorted(frames, chords.seconds / FRAME)
+    for done, (reach, weight) in enumerate(PASSES):
+        stretch = _local_stretch(chords, starts * FRAME, route.stretch)
+        prices = _Durations(lengths * stretch / FRAME, chords.optional, weight)
+        starts = _best_starts(
+            harmony, attacks, sounding, beginning, starts, round(reach / FRAME), prices,
+            lambda share, done=done: progress((done + share) / len(PASSES)),
+        )  # fmt: skip
+
+    ends = np.append(starts[1:], len(frames))
+    likeness = [(harmony[a : max(b, a + 1)] @ row).sum() / max(b - a, 1) for a, b, row in zip(starts, ends, sounding)]
+    seconds = np.append(frames, frames[-1] + 1) * FRAME
+    pauses = np.append(np.flatnonzero(np.diff(frames) > 1), len(frames))
+    ends = np.minimum(ends, pauses[np.searchsorted(pauses, starts)])
+    return Timing(seconds[starts], seconds[ends], stretch, np.array(likeness))
+
+
+def _local_stretch(chords: Chords, seconds: Floats, overall: float) -> Floats:
+    """The median pace of the second or so after each neighbouring chord, which a fermata does not sway."""
+    sure = np.flatnonzero(~chords.optional[:-1])
+    if not len(sure):
+        return np.full(len(seconds), overall)
+    written = np.append(0, np.cumsum((chords.end - chords.start)[sure]))
+    played = np.append(0, np.cumsum(np.diff(seconds)[sure]))
+    step = 0.2 / overall
+    grid = np.arange(0, written[-1] + step, step)
+    low, high = np.clip([grid - 2 * step, grid + 2 * step], 0, written[-1])
+    pace = (np.interp(high, written, played) - np.interp(low, written, played)) / np.maximum(high - low, TOUCH)
+    pace = np.interp((written[:-1] + written[1:]) / 2, grid, median_filter(pace, 21, mode="reflect"))
+    return np.interp(np.arange(len(seconds)), sure, pace.clip(overall / 8, overall * 8))
+
+
+@dataclass(frozen=True)
+class _Durations:
+    expected: Floats  # frames
+    optional: NDArray[np.bool_]
+    weight: float
+
+    def price(self, chord: int, frames: Indices) -> Floats:
+        expected = self.expected[chord]
+        ratio = np.log((np.maximum(frames, 0) + 2) / (expected + 2))
+        price = RUBATO * np.log1p(self.weight / RUBATO * 2 * ratio**2) if expected else np.zeros(len(frames))
+        if self.optional[chord]:
+            price = np.minimum(price, 2.0)
+        return np.where(frames > 0, price, np.where(frames < 0, 1e9, 0 if self.optional[chord] else price + 4))
+
+
+def _best_starts(
+    harmony: Matrix, attacks: Matrix, sounding: Matrix, beginning: Matrix, around: Indices, reach: int,
+    durations: _Durations, progress: Progress,
+) -> Indices:  # fmt: skip
+    """The frame at which each chord starts, within `reach` of `around`."""
+    around = np.maximum.accumulate(around)
+    low, high = np.maximum(around - reach, 0), np.minimum(around + reach, len(harmony)) + 1
+    totals, choices = np.zeros(high[0] - low[0]), []
+    for chord in range(len(around) - 1):
+        first, last, next_first, next_last = low[chord], high[chord], low[chord + 1], high[chord + 1]
+        gain = np.maximum(harmony[first : next_last - 1] @ sounding[chord] - UNRELATED, -MISMATCH)
+        gained = np.append(0, np.cumsum(gain * bool(durations.expected[chord])))
+        attack = np.zeros(last - first)
+        attack[: len(attacks) - first] = attacks[first:last] @ beginning[chord]
+        prices = durations.price(chord, np.arange(next_last - 1 - first, next_first - last, -1))
+        # A row for each start of the next chord, and a column for each start of this one.
+        table = (totals + attack - gained[: last - first]) - sliding_window_view(prices, last - first)[::-1]
+        both = np.arange(next_first, last)
+        table[both - next_first, both - first] -= attack[both - first]  # a chord that takes no time has no attack
+        choice = table.argmax(axis=1)
+        totals = table[np.arange(len(table)), choice] + gained[next_first - first :]
+        choices.append(choice.astype(np.int16))
+        if chord % 256 == 0:
+            progress(chord / len(around))
+    starts = [low[-1] + totals.argmax()]
+    for chord in reversed(range(len(choices))):
+        starts.append(low[chord] + choices[chord][starts[-1] - low[chord + 1]])
+    return np.array(starts[::-1])

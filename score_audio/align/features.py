@@ -1,0 +1,117 @@
+"""What a recording and a score are compared by: the harmony that sounds, and the pitches that begin."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+
+from score_audio.align.spectrogram import RATE, frame_count, passages
+from score_audio.audio.source import Audio
+from score_audio.audio.spectra import Grid
+from score_audio.errors import ScoreAudioError
+from score_audio.harmonic.nmf import Matrix, hertz
+from score_audio.harmonic.tuning import peaks, tuning_curve, tuning_votes
+from score_audio.stages import Progress
+
+TUNING = Grid(RATE, 2048, 1280)
+LONG = Grid(RATE, 2048, 256)  # resolves pitch
+SHORT = Grid(RATE, 768, 256)  # resolves time
+FRAME = LONG.frame_seconds
+BANDS = np.arange(28, 112)  # MIDI pitches: seven whole octaves
+SPARE = 3  # bands beyond each end, for when the tuning turns out to be whole semitones away
+UNRELATED = 0.2  # the likeness below which sound counts as not being the score's
+
+
+@dataclass(frozen=True)
+class Tuning:
+    seconds: NDArray[np.float64]
+    cents: NDArray[np.float64]
+
+    def at(self, seconds: NDArray[np.float64] | float) -> NDArray[np.float64]:
+        return np.asarray(np.interp(seconds, self.seconds, self.cents))
+
+
+def measure_tuning(audio: Audio, progress: Progress) -> Tuning:
+    """The recording's tuning, up to whole semitones."""
+    votes = np.concatenate(
+        [
+            tuning_votes(peaks(passage.magnitude(TUNING, first, last), TUNING.bin_hz))
+            for passage, first, last in passages(audio, TUNING, progress)
+        ]
+    )
+    if not votes.any():
+        raise ScoreAudioError("the recording is silent; check that it is the right file, and not a muted export")
+    cents = tuning_curve(votes, 8 / TUNING.frame_seconds)
+    step = round(2 / TUNING.frame_seconds)
+    return Tuning(np.arange(len(cents))[::step] * TUNING.frame_seconds, cents[::step])
+
+
+def _filterbank(grid: Grid, pitches: NDArray[np.floating] | NDArray[np.integer]) -> Matrix:
+    """(bins, pitches): triangles that reach to the next semitone, or to the next bin if that is further."""
+    centres = hertz(pitches)
+    distance = np.abs(np.arange(grid.size // 2 + 1)[:, None] * grid.bin_hz - centres)
+    return np.maximum(0, 1 - distance / np.maximum(0.05 * centres, grid.bin_hz)).astype(np.float32)
+
+
+def band_powers(audio: Audio, tuning: Tuning, progress: Progress) -> tuple[Matrix, Matrix]:
+    """Power (frames, bands and spares) in each semitone, through the long and the short window."""
+    pitches = np.arange(BANDS[0] - SPARE, BANDS[-1] + SPARE + 1)
+    long, short = np.empty((2, frame_count(audio, LONG), len(pitches)), np.float32)
+    for passage, first, last in passages(audio, LONG, progress):
+        tuned = pitches + tuning.at((first + last) / 2 * FRAME) / 100
+        for grid, power in ((LONG, long), (SHORT, short)):
+            power[first:last] = passage.magnitude(grid, first, last) ** 2 @ _filterbank(grid, tuned)
+    # Even out soft and loud passages, but do not raise silence.
+    level = maximum_filter1d(long.sum(axis=1), round(2 / FRAME))
+    level = uniform_filter1d(level, round(1 / FRAME)).clip(0) + 1e-4 * np.percentile(level, 95) + 1e-7 * level.max()
+    long /= level[:, None] + 1e-30
+    short /= level[:, None] + 1e-30
+    return long, short
+
+
+def transposed(power: Matrix, semitones: int) -> Matrix:
+    """The bands of a recording that sounds `semitones` above the tuning that it was measured at."""
+    return power[:, SPARE + semitones : SPARE + semitones + len(BANDS)]
+
+
+@cache
+def _pitch_powers(grid: Grid) -> Matrix:
+    """(128, bands): the power that a note of each MIDI pitch is expected to leave in each band."""
+    frequency = np.arange(grid.size // 2 + 1) * grid.bin_hz
+    fundamental = hertz(np.arange(128))[:, None]
+    partial = np.maximum(1, np.round(frequency / fundamental))
+    spectra = np.exp(-0.5 * np.minimum(((frequency - partial * fundamental) / (0.85 * grid.bin_hz)) ** 2, 30)) / partial
+    return (spectra**2).astype(np.float32) @ _filterbank(grid, BANDS)
+
+
+def _unit(rows: Matrix, floor: float) -> Matrix:
+    return rows / np.sqrt(np.einsum("ij,ij->i", rows, rows) + np.float32(floor**2))[:, None]
+
+
+def harmony(power: Matrix) -> Matrix:
+    """Rows whose dot product is the likeness of two sounds: near 1 for the same chord, and 0 for noise or silence."""
+    relief = power**0.25
+    relief -= uniform_filter1d(relief, 9, axis=1)
+    chroma = relief.reshape(len(relief), -1, 12).sum(axis=1)
+    return _unit(np.hstack([relief, 0.5 * chroma]), 0.1)
+
+
+def attacks(power: Matrix) -> Matrix:
+    """How much each band rises at each frame, against what is usual in the seconds around."""
+    loudness = np.pad(np.log1p(30 * np.sqrt(power)), ((2, 1), (0, 0)))
+    rise = np.maximum(loudness[3:] - np.maximum(loudness[1:-2], loudness[:-3]), 0)
+    usual = uniform_filter1d(maximum_filter1d(np.linalg.norm(rise, axis=1), round(1 / FRAME)), round(2 / FRAME))
+    rise /= usual[:, None] + 0.5
+    return rise
+
+
+def expected_harmony(roll: Matrix) -> Matrix:
+    """`harmony` for rows of 128 pitches that say how much of each sounds."""
+    return harmony(_unit(roll, 1e-3) @ _pitch_powers(LONG))
+
+
+def expected_attacks(roll: Matrix) -> Matrix:
+    """The shape of `attacks` for rows of 128 pitches that say which begin."""
+    return _unit((roll @ _pitch_powers(SHORT)) ** 0.25, 1e-3)
