@@ -11,13 +11,13 @@ from score_audio.errors import ScoreAudioError
 from score_audio.score.assignment import Assignment, visits
 from score_audio.score.instruments import INSTRUMENTS, Instrument
 from score_audio.score.model import Articulation, Note, Part, Score
+from score_audio.score.xml_bars import ROUNDING
 
 Line = Mapping[Note, Note]  # one player's notes, in order: each as it was, and as they play it
 
 BLOWN: dict[Articulation, Articulation] = {"tremolo": "sustain", "pizzicato": "short"}
 
 # In quarter notes.
-ROUNDING = 1e-6
 LEGATO_OVERLAP = 0.2  # played notes may overlap by this much and still be a melody
 PLAYED_REST = 0.5  # a shorter gap between played notes is articulation, not a rest
 
@@ -124,7 +124,7 @@ def _players(
             name=f"{instrument.name}-{number}" if numbered else instrument.name,
             label=f"{kind} {number}{in_}{key}" if numbered else instrument.label,
             instrument=instrument.name,
-            notes=tuple(sorted(line.values(), key=lambda note: (note.quarter, note.pitch))),
+            notes=tuple(sorted(line.values(), key=lambda note: (round(note.quarter, 6), note.pitch))),
             section=old.section and instrument.family == "strings",
             source_id=old.source_id,
         )
@@ -198,7 +198,7 @@ def _without_legato_overlaps(notes: Sequence[Note]) -> list[float]:
 def _chords(notes: Sequence[Note]) -> Iterator[tuple[list[int], list[int]]]:
     """At each onset, the indices of the notes that start and of those still held; the former from the top down."""
     held: list[int] = []
-    for quarter, group in groupby(range(len(notes)), key=lambda index: notes[index].quarter):
+    for quarter, group in groupby(range(len(notes)), key=lambda index: round(notes[index].quarter, 6)):
         starting = sorted(group, key=lambda index: -notes[index].pitch)
         held = [index for index in held if _end(notes[index]) > quarter + ROUNDING]
         yield starting, held
@@ -260,7 +260,7 @@ def _prices(notes: Sequence[Note], shortest_rest: float) -> Iterator[int]:
     slur_ended = False
     for before, note in pairwise(notes):
         silence = max(silence, _end(before))
-        if note.quarter == before.quarter:
+        if note.quarter - before.quarter < ROUNDING:
             yield BREAK_IN_SLUR_OR_CHORD
             continue
         if note.quarter - silence >= shortest_rest:
