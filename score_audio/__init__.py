@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from score_audio.audio.source import Audio as Audio
     from score_audio.audio.source import Block as Block
     from score_audio.errors import ScoreAudioError as ScoreAudioError
+    from score_audio.handover import handovers as handovers
     from score_audio.hookspecs import Register as Register
     from score_audio.hookspecs import hookimpl as hookimpl
     from score_audio.project import Project as Project
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from score_audio.score.names import slug as slug
     from score_audio.score.reassign import Change as Change
     from score_audio.score.reassign import Reassignment as Reassignment
+    from score_audio.score.walk import walk_part as walk_part
+    from score_audio.score.xml_notes import sounding_notes as sounding_notes
     from score_audio.stages import Aligner as Aligner
     from score_audio.stages import Alignment as Alignment
     from score_audio.stages import PlayedBar as PlayedBar
@@ -40,6 +43,7 @@ else:
     _NAMES = {
         "audio.source": ["ArrayAudio", "Audio", "Block"],
         "errors": ["ScoreAudioError"],
+        "handover": ["handovers"],
         "hookspecs": ["Register", "hookimpl"],
         "project": ["Project"],
         "score.assignment": ["Assignment"],
@@ -48,6 +52,8 @@ else:
         "score.musicxml": ["load_tree"],
         "score.names": ["slug"],
         "score.reassign": ["Change", "Reassignment"],
+        "score.walk": ["walk_part"],
+        "score.xml_notes": ["sounding_notes"],
         "stages": ["Aligner", "Alignment", "PlayedBar", "PlayedNote", "Progress", "Revoicer", "Separator"],
     }
     __all__ = ["api", *(name for names in _NAMES.values() for name in names)]

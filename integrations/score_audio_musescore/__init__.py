@@ -1,0 +1,8 @@
+"""Hand the rewritten score to MuseScore."""
+
+from score_audio import Register, hookimpl
+
+
+@hookimpl
+def register_exporters(register: Register) -> None:
+    register("musescore", "score_audio_musescore.export:export_score", "MusicXML, rewritten for the new instruments")

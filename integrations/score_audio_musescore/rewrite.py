@@ -1,0 +1,162 @@
+"""Apply a reassignment to the user's own MusicXML, touching only the parts that it names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import count, groupby
+
+from score_audio import INSTRUMENTS, Change, Note, Part, Reassignment, Score, sounding_notes, walk_part
+from score_audio_musescore import marks
+from score_audio_musescore.elements import Element, drop, remove, select, words
+from score_audio_musescore.notation import NOTATIONS
+from score_audio_musescore.part_list import score_part
+from score_audio_musescore.pitches import Sound, write_for
+from score_audio_musescore.voices import keep_only, merge_staves
+
+
+@dataclass(frozen=True)
+class Written:
+    """A <note> element's share in a Note."""
+
+    note: Note
+    quarter: float
+    pitch: int
+    doubles: bool = False  # a second voice in unison, which the Score counts once
+
+
+def rewrite(root: Element, score: Score, reassignment: Reassignment) -> None:
+    """`root` is the <score-partwise> from which `score` was read."""
+    used = {element.get("id") for element in select(root, "//*[@id]")}
+    fresh_ids = (part_id for number in count(1) if (part_id := f"R{number}") not in used)
+    concert = root.find("defaults/concert-score") is not None
+    for part, source in zip(score.parts, root.findall("part"), strict=True):
+        changes = [change for change in reassignment.changes if change.assignment.part == part.name]
+        if not changes:
+            continue
+        whole = changes[0].assignment.bars is None
+        written = _trace(source, part, score)
+        marks.pair_lines(source)
+        entry = next(entry for entry in root.iterfind("part-list/score-part") if entry.get("id") == source.get("id"))
+        staves: list[Element] = []
+        entries: list[Element] = []
+        for player, line in _lines(changes).items():
+            added = bool(staves) or not whole
+            staff = _new_staff(source, written, line, old=part, player=player, added=added, concert=concert)
+            _name_passes(staff, score, [change for change in changes if player in change.players], "{} time only")
+            if added:
+                staff.set("id", next(fresh_ids))
+            staves.append(staff)
+            entries.append(score_part(player, staff.get("id", "")))
+        for staff, new_entry in zip(reversed(staves), reversed(entries), strict=True):
+            source.addnext(staff)
+            entry.addnext(new_entry)
+        if whole:
+            remove([source, entry])
+        else:
+            left = next(other for other in reassignment.score.parts if other.name == part.name)
+            _leave_rests(source, written, set(left.notes))
+            _name_passes(source, score, changes, "tacet {} time", only={note.bar for note in left.notes})
+
+
+def _lines(changes: Iterable[Change]) -> dict[Part, dict[Note, Note]]:
+    lines: dict[Part, dict[Note, Note]] = {}
+    for change in changes:
+        for player, line in zip(change.players, change.lines, strict=True):
+            lines.setdefault(player, {}).update(line)
+    return lines
+
+
+def _trace(source: Element, part: Part, score: Score) -> dict[Element, Written]:
+    places = {written.element: written for written in walk_part(source, score.bars)}
+    counted = {(round(note.quarter, 6), note.pitch): note for note in part.notes}
+    traced: dict[Element, Written] = {}
+    seen = set()
+    for note, elements in sounding_notes(source, score.bars, score.order):
+        same = counted[round(note.quarter, 6), note.pitch]
+        doubles = note != same or note in seen
+        seen.add(note)
+        traced |= {element: Written(same, places[element].quarter, note.pitch, doubles) for element in elements}
+    # Grace notes before the file's first beat have no time in the Score: they go with the note that they lead to.
+    for element, place in places.items():
+        if not (place.quarter or place.length or place.pitch is None or element in traced):
+            led_to = next((other for other in element.itersiblings("note") if other in traced), None)
+            if led_to is not None:
+                traced[element] = Written(traced[led_to].note, 0, place.pitch)
+    return traced
+
+
+def _new_staff(
+    source: Element,
+    written: Mapping[Element, Written],
+    line: Mapping[Note, Note],
+    *,
+    old: Part,
+    player: Part,
+    added: bool,
+    concert: bool,
+) -> Element:
+    """A copy of the old part with only this player's notes. Unless `added`, it takes the old part's place."""
+    instrument = INSTRUMENTS[player.instrument]
+    strings = instrument.family == "strings"
+    staff = deepcopy(source)
+    notes: dict[Element, tuple[Note, Note]] = {}
+    sounds: dict[Element, Sound] = {}
+    for original, copy in zip(source.iter("note"), staff.iter("note"), strict=True):
+        share = written.get(original)
+        if share and share.note in line and (strings or not share.doubles):
+            notes[copy] = share.note, line[share.note]
+            sounds[copy] = Sound(share.quarter, share.pitch + line[share.note].shift)
+
+    if not strings:
+        merge_staves(staff)
+    marks.drop_technique(staff, old.instrument, instrument)
+    if added:
+        marks.drop_score_marks(staff)
+        drop(staff, "measure/attributes/measure-style[not(multiple-rest)]")
+        for element in select(staff, "measure/descendant-or-self::*[@id]"):
+            del element.attrib["id"]
+    measures = staff.findall("measure")
+    if added:
+        marks.clear_silent_bars(staff, set(measures) - {note.getparent() for note in sounds}, added=True)
+    marks.drop_empty(staff)
+    for measure in measures:
+        keep_only(measure, sounds)
+    write_for(staff, NOTATIONS[player.instrument], sounds, concert=concert)
+    marks.mark_articulation(staff, notes)
+    marks.tidy(staff)
+    return staff
+
+
+def _leave_rests(source: Element, written: Mapping[Element, Written], left: set[Note]) -> None:
+    gone = {element for element, share in written.items() if share.note not in left}
+    kept = set(select(source, "measure/note[not(rest)]")) - gone
+    touched = {element.getparent() for element in gone}
+    marks.clear_silent_bars(source, touched - {note.getparent() for note in kept}, added=False)
+    for measure in source.findall("measure"):
+        if measure in touched:
+            keep_only(measure, kept)
+    marks.tidy(source)
+
+
+def _name_passes(
+    staff: Element, score: Score, changes: Sequence[Change], template: str, only: set[int] | None = None
+) -> None:
+    """Say in words where a repeated bar is handed over on only some of its passes."""
+    passes: dict[int, set[int]] = {}
+    for change in changes:
+        for bar, number in (change.assignment.bars and change.assignment.bars.visits) or ():
+            passes.setdefault(bar, set()).add(number)
+    measures = staff.findall("measure")
+    for numbers, group in groupby(range(len(measures)), key=passes.get):
+        run = [
+            bar for bar in group if numbers and len(numbers) < score.order.count(bar) and (only is None or bar in only)
+        ]
+        if run and numbers:
+            text = template.format(" and ".join(map(_ordinal, sorted(numbers))))
+            extent = "this bar" if len(run) == 1 else f"to bar {score.bars[run[-1]].number}"
+            for note in measures[run[0]].findall("note")[:1]:
+                note.addprevious(words(f"{text} ({extent})"))
+
+
+def _ordinal(number: int) -> str:
+    return {1: "1st", 2: "2nd", 3: "3rd"}.get(number, f"{number}th")
