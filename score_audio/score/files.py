@@ -7,7 +7,7 @@ from pathlib import Path
 from score_audio.errors import ScoreAudioError
 
 MAX_XML_BYTES = 100_000_000  # as text, so after unzipping
-MAX_MIDI_BYTES = 10_000_000
+MAX_MIDI_BYTES = 5_000_000
 MAX_PARTS = 500
 MAX_BARS = 50_000  # as played
 

@@ -15,7 +15,7 @@ _NAMES = {
         r"(\w+ )?(guitars?|gitarren?|guitares?|recorders?|blockflo\w+|sarrusophones?)|chitarr[ae]|flaut[oi] dolc[ei]"
         r"|flutes? a bec|basset ?horns?|corn[oi] di bassetto|cors? de basset|(flugel|alto|tenor|baritone) ?horns?"
         r"|viol[ae] da gamba|viole de gambe|gamb[ae]|electric bass|euphoniums?|cornets?( a pistons)?|celesta"
-        r"|glockenspiel|xylophone?|marimba|vibraphone?|lute|liuto|laute|theorbo|mandolin[eo]?|accordion"
+        r"|glockenspiel|xylophone?|marimba|vibraphone?|lute|liuto|laute|theorbo|mandolin[eo]?|accordion|steel drums?"
     ),
     "percussion": (
         r"percussions?|percussion[ei]|perc|schlagzeug|schlagwerk|batteri[ae]|(bass |snare |side |tenor )?drums?"
@@ -24,7 +24,7 @@ _NAMES = {
     ),
     "english-horn": r"english horns?|cors? anglais|corn[oi] ingles[ei]|englisch ?horn|engl? (horn|hn)|e hn|c ingl?",
     "bass-clarinet": (
-        r"bass ?(clarinets?|klarinetten?)|clarinett(o basso|i bassi|es? basses?)|clarone|(b|bs|bass) ?(cl|kl)|cl b"
+        r"(contra)?bass ?(clarinets?|klarinetten?|[ck]l)|clarinett(o basso|i bassi|es? basses?)|clarone|bs? ?cl"
     ),
     "contrabassoon": (
         r"(contra ?|double )bassoons?|contr[ao]f+agott[oi]|kontra ?fagotte?|contre ?bassons?|c ?bs?n|[ck] ?fa?g"
@@ -33,7 +33,7 @@ _NAMES = {
     "trombone": r"trombon(es?|i)|(alt|tenor|bass)?posaunen?|tbns?|trbni?|pos",
     "tuba": r"(contrabass |kontrabass|bass)?tub(as?|e|en)|tba",
     "horn": r"(french )?horns?|(wald|natur|ventil)?(horn|hoe?rner)|corn[oi]|cors?|hns?|hrn?",
-    "clarinet": r"clarinett[oi] piccol[oi]|(contrabass )?clarinets?|clarinett(o|i|es?)|klarinetten?|[ck]l(ar)?",
+    "clarinet": r"clarinett[oi] piccol[oi]|clarinets?|clarinett(o|i|es?)|klarinetten?|[ck]l(ar)?",
     "saxophone": r"(sopran|alt|tenor|bariton)?saxo(ph|f)on(es?)?|sax(es)?|sassofon[oi]",
     "violin": r"violino piccolo|violin(s|o|i|en?)?|violons?|geigen?|fiddles?|vl?n[soi]?|vl",
     "piccolo": r"(flaut[oi] )?piccol(os?|i)( flutes?)?|ottavin[oi]|(kleine |pi[ck]+olo)floe?ten?|petites? flutes?|picc",
@@ -63,7 +63,7 @@ _STANDARD_KINDS = {
     "saxophone": r"alto sax(ophone)?",
     "trombone": r"tenor trombone",
 }
-_OTHER_KINDS = re.compile(r"piccolo|^(alt|sopran|tenor|bariton|bass(?!o)|(contra|kontra)bass ?(cl|tuba))|violon[ei]\b")
+_OTHER_KINDS = re.compile(r"piccolo|^(alt|sopran|tenor|bariton|bass(?!o)|[ck]ontrabass ?tuba)|violon[ei]\b")
 
 # These name a register, and so a singer unless something says otherwise.
 _SINGER = re.compile(r"\b(sopran(os?|i)?|mezzo|canto|cantus|contralto|tenor[sei]?|bariton[eo]?)\b")
@@ -149,13 +149,13 @@ def named_exactly(text: str) -> str:
 
 
 def named_in(text: str) -> list[str]:
-    """Every instrument that `text` mentions."""
-    words, found = plain_words(text), []
+    """Every instrument that `text` mentions, in its order."""
+    words, places = plain_words(text), {}
     for name, pattern in _PATTERNS.items():
-        words, mentions = pattern.subn("", words)
-        if mentions:
-            found.append(name)
-    return found
+        if mention := pattern.search(words):
+            places[name] = mention.start()
+            words = pattern.sub(lambda match: "." * len(match[0]), words)
+    return sorted(places, key=places.__getitem__)
 
 
 def identify(parts: Sequence[Clues]) -> list[tuple[str, bool]]:

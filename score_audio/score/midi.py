@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import mido
+from pretty_midi import program_to_instrument_name
 
 from score_audio.score import files
 from score_audio.score.files import EXPORT_AGAIN, refusal
@@ -50,7 +51,13 @@ def read_midi(path: str | Path) -> Score:
     path = Path(path)
     midi = _load(path)
     tracks = [_read_track(track) for track in midi.tracks]
-    lines = [(track, channel, strokes) for track in tracks for channel, strokes in _channels(track, tracks).items()]
+    # A set-up track may choose the sounds, but past 16 parts channels are reused, so a track's own choice comes first.
+    set_up = {channel: changes for track in reversed(tracks) for channel, changes in track.programs.items()}
+    lines = [
+        (track, channel, strokes)
+        for track in tracks
+        for channel, strokes in _channels(track, set_up | track.programs, alone=len(tracks) == 1).items()
+    ]
     with files.blaming(path):
         files.check_part_count(lines)
         strokes = [stroke for _, _, own in lines for stroke in own]
@@ -109,12 +116,11 @@ def _read_track(messages: mido.MidiTrack) -> _Track:
     return track
 
 
-def _channels(track: _Track, tracks: Sequence[_Track]) -> dict[int, list[_Stroke]]:
-    """The notes of each of a track's players."""
+def _channels(track: _Track, changes: dict[int, list[tuple[int, int]]], *, alone: bool) -> dict[int, list[_Stroke]]:
+    """The notes of each of a track's players, by channel. `changes` are the program changes, likewise."""
     channels = defaultdict(list)
     for (channel, pitch), ons in sorted(track.ons.items()):
-        # A set-up track may choose the sounds, but past 16 parts channels are reused, so the track's own come first.
-        programs = next((t.programs[channel] for t in (track, *tracks) if channel in t.programs), [])
+        programs = changes.get(channel, [])
         stops = _stops([tick for tick, _ in ons], track.offs.get((channel, pitch), []), track.end)
         for (start, velocity), stop in zip(ons, stops, strict=True):
             change = max(0, bisect_right(programs, start, key=lambda change: change[0]) - 1)
@@ -122,7 +128,7 @@ def _channels(track: _Track, tracks: Sequence[_Track]) -> dict[int, list[_Stroke
             channels[channel].append(_Stroke(start, max(stop, start + 1), pitch, velocity, program))
     # Notation programs give an instrument's pizzicato a channel of its own, in the instrument's track.
     main = [c for c, own in channels.items() if c != _DRUM_CHANNEL and any(s.program not in _TECHNIQUES for s in own)]
-    if len(main) == 1 and len(tracks) > 1:
+    if len(main) == 1 and not alone:
         for channel in set(channels) - {main[0], _DRUM_CHANNEL}:
             channels[main[0]] += channels.pop(channel)
     return channels
@@ -175,8 +181,9 @@ def _clues(track: _Track, channel: int, strokes: Sequence[_Stroke], *, shared: b
     uses = Counter(stroke.program for stroke in strokes)
     program = max(uses, key=lambda program: (program not in _TECHNIQUES, uses[program]))
     drums = channel == _DRUM_CHANNEL
-    unnamed = Clues("", program=program, unpitched=drums)
+    patch = program_to_instrument_name(program - 1) if program else ""
+    unnamed = Clues("", patch, program=program, unpitched=drums)
     # The name of a track that several players share belongs only to those whom it describes.
     if shared and identify([unnamed])[0][0] not in named_in(track.name):
         return unnamed
-    return Clues(track.name, track.instrument_name, program=program, unpitched=drums)
+    return Clues(track.name, track.instrument_name or patch, program=program, unpitched=drums)

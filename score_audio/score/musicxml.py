@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 import zlib
+from copy import copy
 from pathlib import Path
 
 from lxml import etree
@@ -46,7 +47,8 @@ def load_tree(path: str | Path) -> etree._ElementTree:
     content = files.read_bytes(path, files.MAX_XML_BYTES)
     root = _parse(path, _unzip(path, content) if content.startswith(b"PK") else content)
     if root.tag == "score-timewise":
-        root = _to_partwise(root)
+        _to_partwise(root)
+        root.getroottree().docinfo.clear()  # its DOCTYPE names the other kind
     if root.tag == "museScore":
         raise refusal(path, files.MUSESCORE_FORMAT)
     if root.tag != "score-partwise":
@@ -59,14 +61,14 @@ def load_tree(path: str | Path) -> etree._ElementTree:
 def _parse(path: Path, content: bytes) -> Element:
     parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False)
     try:
-        root = etree.fromstring(content, parser)
+        root = etree.fromstring(content.lstrip(), parser)
     except etree.XMLSyntaxError as error:
         if b"<" not in content[:8] and b"<score-" not in content:
             raise refusal(path, _NOT_MUSICXML) from None
         reason = " ".join(error.msg.split())
         raise refusal(path, f"is cut short or damaged ({reason}); {EXPORT_AGAIN}") from None
     declarations = root.getroottree().docinfo.internalDTD
-    declared = declarations is not None and declarations.entities()  # type: ignore[attr-defined]
+    declared = declarations is not None and declarations.entities()  # type: ignore[union-attr]
     if declared or next(root.iter(etree.Entity), None) is not None:
         raise refusal(path, f"uses XML entities, which are never expanded; {EXPORT_AGAIN}")
     return root
@@ -94,19 +96,18 @@ def _unzip(path: Path, content: bytes) -> bytes:
         raise refusal(path, f"is cut short or damaged (it cannot be unzipped); {EXPORT_AGAIN}") from None
 
 
-def _to_partwise(timewise: Element) -> Element:
-    root = etree.Element("score-partwise", dict(timewise.items()))
-    root.extend([child for child in timewise if child.tag != "measure"])
-    parts: dict[str, Element] = {}
-    measures = timewise.findall("measure")
-    for index, measure in enumerate(measures):
-        for cell in measure.iterchildren("part"):
-            name = cell.get("id", "")
-            if name not in parts:
-                parts[name] = etree.SubElement(root, "part", id=name)
-                parts[name].extend([etree.Element("measure", dict(bar.items())) for bar in measures])
-            parts[name][index].extend(list(cell))
-    return root
+def _to_partwise(root: Element) -> None:
+    root.tag = "score-partwise"
+    measures = root.findall("measure")
+    cells = [{cell.get("id", ""): cell for cell in measure.findall("part")} for measure in measures]
+    for measure in measures:
+        measure[:] = []
+        root.remove(measure)
+    for name in dict.fromkeys(name for row in cells for name in row):
+        part = etree.SubElement(root, "part", id=name)
+        for measure, row in zip(measures, cells, strict=True):
+            part.append(copy(measure))
+            part[-1].extend(list(row.get(name, ())))
 
 
 def _text(parent: Element, path: str) -> str:

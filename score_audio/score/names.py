@@ -45,7 +45,8 @@ def find_part(score: Score, typed: str) -> Part:
     """The part with this name or printed label, in any letter case, with or without its accents."""
     wanted = slug(typed)
     found = (
-        [part for part in score.parts if part.name == wanted]
+        [part for part in score.parts if part.name == typed]
+        or [part for part in score.parts if part.name == wanted]
         or [part for part in score.parts if wanted and slug(part.label) == wanted]
         or [part for part in score.parts if plain_words(part.name) == plain_words(wanted)]
     )

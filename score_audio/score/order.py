@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from score_audio.errors import ScoreAudioError
 from score_audio.score.files import check_bar_count
@@ -42,11 +43,24 @@ class _Endings:
 
 def play_order(marks: Marks, numbers: Sequence[str]) -> tuple[int, ...]:
     """Every repeat is taken, except on the way through again after a D.C. or D.S. `numbers` are the bars' own."""
-    openings = sorted({0} | marks.openings)
+    openings = [0]
+    for opening, stop in pairwise([*sorted(marks.openings), len(numbers)]):
+        if not _continues(marks, range(openings[-1], opening), range(opening, stop)):
+            openings.append(opening)
     order: list[int] = []
     for start, stop in zip(openings, [*openings[1:], len(numbers)], strict=True):
         _play_movement(marks, range(start, stop), numbers, order)
     return tuple(order)
+
+
+def _continues(marks: Marks, earlier: range, later: range) -> bool:
+    """Whether the jump in `later` needs a Fine or segno in `earlier`, as a second minuet's does."""
+
+    def has(bars: range, *signs: dict[int, str]) -> bool:
+        return any(bar in bars for sign in signs for bar in sign)
+
+    jumps, targets = (marks.dacapo, marks.dalsegno), (marks.fine, marks.segno)
+    return has(later, *jumps) and not has(later, *targets) and has(earlier, *targets) and not has(earlier, *jumps)
 
 
 def _play_movement(marks: Marks, bars: range, numbers: Sequence[str], order: list[int]) -> None:
@@ -112,7 +126,8 @@ def _group_endings(marks: Marks, bars: range) -> list[_Endings]:
         elif not groups[-1].choices and repeat in marks.backward and repeat is not None:
             stop = repeat
         groups[-1].choices.append(_Ending(range(start, stop + 1), passes))
-    return groups
+    # An excerpt may keep a second ending without its first.
+    return [group for group in groups if 1 in group.choices[0].passes]
 
 
 def _pair_repeats(marks: Marks, bars: range, groups: Sequence[_Endings]) -> dict[int, int]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from score_audio.errors import ScoreAudioError
 from score_audio.score.identify import Clues, identify
-from score_audio.score.instruments import INSTRUMENTS
+from score_audio.score.instruments import UNKNOWN
 from score_audio.score.model import Note, Part
 from score_audio.score.names import part_names
 
@@ -13,16 +13,11 @@ def build_parts(clues: Sequence[Clues], notes: Sequence[Iterable[Note]], ids: Se
     """One part for each item of the three sequences. A part with no label takes its instrument's."""
     players = identify(clues)
     labels = [
-        " ".join(part.label.split()) or (INSTRUMENTS[instrument].label if instrument in INSTRUMENTS else "Part")
+        part.label
+        or (part.instrument_name or "Part" if instrument == UNKNOWN else instrument.replace("-", " ").title())
         for part, (instrument, _) in zip(clues, players, strict=True)
     ]
-    # An unnamed horn is "horn": nothing says that it is the "Horn in F" of its label.
-    names = part_names(
-        [
-            part.label.strip() or (instrument if instrument in INSTRUMENTS else "")
-            for part, (instrument, _) in zip(clues, players, strict=True)
-        ]
-    )
+    names = part_names(labels)
     parts = tuple(
         Part(name, label, instrument, _without_unisons(own), section, source_id)
         for name, label, (instrument, section), own, source_id in zip(names, labels, players, notes, ids, strict=True)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain
 
 from lxml.etree import _Element as Element
 
@@ -13,12 +12,14 @@ from score_audio.score.walk import Event, bad_value
 
 ROUNDING = 0.03  # quarters by which tuplets miss when a program rounds their durations
 
+_NEARBY = 2  # bars
 _BEAT_UNITS = {"breve": 8, "whole": 4, "half": 2, "quarter": 1, "eighth": 0.5, "16th": 0.25, "32nd": 0.125}
 _JUMP_WORDS = {  # the first that matches counts
     "dalsegno": re.compile(r"\bd\. ?s\b|\bdal segno\b"),
     "dacapo": re.compile(r"\bd\. ?c\b|\bda ?capo\b"),
     "tocoda": re.compile(r"^\W*(to|alla|al) coda\W*$"),
     "coda": re.compile(r"^\W*coda\W*$"),
+    "segno": re.compile(r"^[𝄋\ue047]$"),
     "fine": re.compile(r"^\W*fine\W*$"),
 }
 
@@ -27,18 +28,20 @@ def read_bars(parts: Sequence[Element], events: Sequence[Event]) -> tuple[tuple[
     """`Score.bars` and `Score.order`, given every part's events."""
     measures = max((part.findall("measure") for part in parts), key=len, default=[])
     signs = [event for event in events if event.element.tag in ("attributes", "barline", "direction", "sound")]
-    marks = _read_marks(signs, len(measures))
+    marks = _read_marks(signs)
     metres, tempos = _read_metres(signs), _read_tempos(signs)
-    numbers, openings = _number_bars(measures, signs, marks, set(metres))
-    # A trio or coda may be numbered afresh, but its D.C. means the start of the minuet.
-    marks.openings = openings - {e.bar for e in signs if re.search(r"\b(trio|coda|alternativo)\b", _words(e.element))}
+    # A trio or coda is no new piece, even if it is numbered afresh: its D.C. means the start of the minuet.
+    sequels = {e.bar for e in signs if re.search(r"\b(trio|coda|alternativo)\b", _words(e.element))} | set(marks.coda)
+    numbers, openings = _number_bars(measures, signs, marks, set(metres) - sequels)
+    marks.openings = openings - sequels
 
     filled, rested = [0.0] * len(measures), [0.0] * len(measures)
+    pickups = {0} | {index for index, measure in enumerate(measures) if measure.get("implicit") == "yes"}
     for event in events:
         if event.length:
             # Some programs give a whole-bar rest the metre's length even in a pickup.
-            rest = event.element.find("rest") if event.pitch is None else None
-            ends = rested if rest is not None and rest.get("measure") == "yes" else filled
+            doubtful = event.bar in pickups and event.element.find("rest[@measure='yes']") is not None
+            ends = rested if doubtful else filled
             ends[event.bar] = max(ends[event.bar], event.offset + event.length)
 
     bars = []
@@ -95,27 +98,33 @@ def _read_tempos(signs: Sequence[Event]) -> dict[int, dict[float, float]]:
     return tempos
 
 
-def _read_marks(signs: Sequence[Event], count: int) -> Marks:
+def _read_marks(signs: Sequence[Event]) -> Marks:
     marks, printed = Marks(), Marks()
     for event in signs:
         element, bar = event.element, event.bar
         if element.tag == "barline":
             _read_barline(element, bar, marks)
-        for sound in chain(element.iter("sound"), [element] if element.tag == "barline" else []):
-            for kind in ("dacapo", "dalsegno", "segno", "tocoda", "coda", "fine"):
+        for sound in element.iter("sound"):
+            if sound.get("forward-repeat") == "yes":
+                marks.forward.add(bar)
+            for kind in _JUMP_WORDS:
                 if (label := sound.get(kind, "no")) != "no":
-                    getattr(marks, kind)[bar + _is_at_end(element)] = label
+                    getattr(marks, kind)[bar] = label
         words = _words(element)
-        kinds = [kind for kind, pattern in _JUMP_WORDS.items() if pattern.search(words)][:1]
-        for kind in kinds or [sign.tag for sign in element.iter("segno", "coda")]:
-            getattr(printed, kind)[bar + _is_at_end(element)] = ""
-    # Some programs export only what is printed. Where there are playback marks, they are the better witness.
-    if not (marks.dacapo or marks.dalsegno):
-        marks.dacapo, marks.dalsegno = printed.dacapo, printed.dalsegno
-    marks.segno, marks.fine = marks.segno or printed.segno, marks.fine or printed.fine
-    marks.coda = marks.coda or printed.coda
-    # One sign is printed both where the players leave and where they land.
-    marks.tocoda = marks.tocoda or printed.tocoda or {bar: "" for bar in printed.coda if bar < count}
+        symbols = {sign.text if sign.tag == "symbol" else sign.tag for sign in element.iter("segno", "coda", "symbol")}
+        if said := next((kind for kind, pattern in _JUMP_WORDS.items() if pattern.search(words)), None):
+            getattr(printed, said)[bar] = ""
+        elif "segno" in symbols:
+            printed.segno[bar + _is_at_end(element)] = ""
+        elif "coda" in symbols:  # the same sign is printed where the players leave and where they land
+            printed.tocoda[bar] = printed.coda[bar + _is_at_end(element)] = ""
+    # Some programs export only what is printed. A playback mark nearby is the same mark, and is better placed.
+    for kinds in (("dacapo", "dalsegno"), ("segno",), ("tocoda",), ("coda",), ("fine",)):
+        known = {bar for kind in kinds for bar in getattr(marks, kind)}
+        for bar, kind in sorted(((at, name) for name in kinds for at in getattr(printed, name)), reverse=True):
+            if known.isdisjoint(range(bar - _NEARBY, bar + _NEARBY + 1)):
+                getattr(marks, kind)[bar] = ""
+                known |= {bar} if len(kinds) > 1 else set()  # a long instruction starts a bar early in some parts
     return marks
 
 
@@ -160,7 +169,6 @@ def _number_bars(
     closed = final | set(marks.backward)
     # Where the numbers run on, a movement is told by a final barline and then a time signature.
     openings = {bar + 1 for bar in final - {*marks.backward, *marks.fine, *marks.ending_stops}} & new_metres
-    openings -= set(marks.coda)
     given = [measure.get("number", str(index + 1)).strip() for index, measure in enumerate(measures)]
     counted = [bool(re.match(r"0*[1-9]", number)) for number in given]  # not "0" or MuseScore's "X1"
     last = "1"

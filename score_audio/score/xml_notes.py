@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import TypeVar
 
 from lxml.etree import _Element as Element
@@ -54,7 +54,7 @@ class _Held:
     end: float
     pitch: int
     elements: list[Element]
-    tied_on: bool = False
+    tied_from_before: bool = False
 
 
 def sounding_notes(part: Element, bars: Sequence[Bar], order: Sequence[int]) -> list[tuple[Note, list[Element]]]:
@@ -69,6 +69,7 @@ def notes_of(events: Sequence[Event], bars: Sequence[Bar], order: Sequence[int])
         voices[chord.voice].append(chord)
     for voice in voices.values():
         _time_grace_notes(voice, bars)
+        voice.sort(key=lambda chord: chord.quarter)
     _mark_slurs(chords, voices)
     dynamics, plucking = _read_directions(events, bars)
     notes = []
@@ -113,25 +114,18 @@ def _read_chords(events: Sequence[Event], bars: Sequence[Bar]) -> list[_Chord]:
 
 def _time_grace_notes(voice: Sequence[_Chord], bars: Sequence[Bar]) -> None:
     """They go just before their written position, in time taken from the note before, so no other note moves."""
-    before, run = None, []
-    for chord, following in pairwise([*voice, None]):
-        assert chord
-        if not chord.grace:
-            before = chord
-            continue
-        run.append(chord)
-        if following and following.grace and following.quarter == chord.quarter:
-            continue
-        written = chord.quarter
-        room = (written - (before.quarter if before else 0.0)) / 2
+    mains = [chord for chord in voice if not chord.grace]
+    for written, group in groupby((chord for chord in voice if chord.grace), key=lambda chord: chord.quarter):
+        run = list(group)
+        index = bisect_left(mains, written - ROUNDING, key=lambda chord: chord.quarter)
+        room = (written - (mains[index - 1].quarter if index else 0.0)) / 2
         each = min(GRACE_LENGTH, room / len(run))
         for count, grace in enumerate(reversed(run), 1):
             grace.quarter, grace.length = written - count * each, each
             while grace.quarter < bars[grace.bar].quarter:
                 grace.bar -= 1
-        if before:
-            before.cut = min(before.cut, run[0].quarter)
-        run = []
+        if index:
+            mains[index - 1].cut = min(mains[index - 1].cut, run[0].quarter)
 
 
 def _mark_slurs(chords: Sequence[_Chord], voices: dict[str, list[_Chord]]) -> None:
@@ -196,19 +190,19 @@ def _merge_ties(chords: Sequence[_Chord], bars: Sequence[Bar], order: Sequence[i
             touching = [
                 held
                 for held in open_ties
-                if min(held.end, held.last.cut if chord.grace else held.end) < chord.quarter + ROUNDING
+                if held.end < chord.quarter + ROUNDING
                 and held.last is not chord
                 and (held.last.bar == chord.bar or (chord.bar - 1, chord.bar) in steps)
                 and (held.last.voice == chord.voice or ties & {"stop", "continue"})
             ]
-            if touching and not chord.grace:
+            if touching:
                 held = min(touching, key=lambda held: held.last.voice != chord.voice)
                 open_ties[:] = [other for other in open_ties if other is not held]
                 held.last, held.end = chord, chord.quarter + length
                 held.elements.append(event.element)
             else:
                 held = _Held(chord, chord, chord.quarter, chord.quarter + length, event.pitch, [event.element])
-                held.tied_on = "stop" in ties
+                held.tied_from_before = "stop" in ties
                 notes.append(held)
             if ties & {"start", "continue"}:
                 open_ties.append(held)
@@ -228,7 +222,7 @@ def _join_later_endings(notes: list[_Held], bars: Sequence[Bar], steps: set[tupl
     kept = []
     for held in notes:
         bar = held.first.bar
-        if held.tied_on and held.start == bars[bar].quarter and (leaps.get(bar), held.pitch) in overhangs:
+        if held.tied_from_before and held.start == bars[bar].quarter and (leaps.get(bar), held.pitch) in overhangs:
             earlier, overhang = overhangs[leaps[bar], held.pitch]
             if held.start + overhang > min(held.end, held.last.cut) - ROUNDING:
                 earlier.elements += held.elements
