@@ -48,6 +48,7 @@ class Input(BaseModel):
 
     @classmethod
     def of(cls, path: Path, folder: Path) -> Self:
+        path = path.parent.resolve() / path.name  # a link keeps its own name, whose suffix tells its format
         relative = os.path.relpath(path, folder) if path.drive == folder.drive else str(path)
         return cls(path=str(path), relative=PurePath(relative).as_posix(), sha256=sha256(path))
 

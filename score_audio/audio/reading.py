@@ -1,0 +1,150 @@
+"""Sound files behind the Audio protocol, checked before any work is done on them."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO
+
+import av
+import numpy as np
+import soundfile
+from av.container import InputContainer
+
+from score_audio.audio.source import Audio, Block
+from score_audio.errors import ScoreAudioError
+
+BLOCK = 1 << 17  # samples
+
+_PCM_CONTAINERS = {"wav", "w64", "aiff", "caf"}
+# libsndfile reads a short file without complaint, and says so only in its log.
+_WRONG_SIZE = re.compile(r"(?:RIFF|riff|Riff size|FORM|data|SSND) +: (\d+) \(should be (\d+)\)")
+_SLACK_BYTES = 64  # some programs miscount their headers
+_SLACK_SECONDS = 0.25  # stated durations may include an encoder's padding
+
+
+class FileAudio:
+    """An uncompressed file, read only where asked."""
+
+    def __init__(self, file: soundfile.SoundFile) -> None:
+        self._file = file
+        self.rate: int = file.samplerate
+        self.channels: int = file.channels
+        self.frames: int = file.frames
+
+    def read(self, start: int, stop: int) -> Block:
+        block = np.zeros((self.channels, stop - start), np.float32)
+        first, last = max(start, 0), min(stop, self.frames)
+        if first < last:
+            self._file.seek(first)
+            block[:, first - start : last - start] = self._file.read(last - first, "float32", always_2d=True).T
+        return block
+
+
+def blocks(audio: Audio) -> Iterator[Block]:
+    for start in range(0, audio.frames, BLOCK):
+        yield audio.read(start, min(start + BLOCK, audio.frames))
+
+
+@contextmanager
+def open_wav(path: Path) -> Iterator[Audio]:
+    """Open a file that we wrote, and so need not check."""
+    with path.open("rb") as raw, soundfile.SoundFile(raw.fileno(), closefd=False) as file:
+        yield FileAudio(file)
+
+
+@contextmanager
+def open_recording(path: Path) -> Iterator[Audio]:
+    """Open any sound or video file, refusing one that is cut short, silent or not sound at all.
+
+    Compressed sound is decoded once into a temporary file, because seeking in it is slow and seldom exact.
+    """
+    with ExitStack() as stack:
+        try:
+            audio = FileAudio(stack.enter_context(_uncompressed(path, stack)))
+            _check_samples(path, audio)
+        except (av.FFmpegError, soundfile.SoundFileError, ValueError) as error:
+            raise ScoreAudioError(
+                f"{path} is not a sound file, or is damaged or cut short; give a whole recording, such as WAV or MP3"
+            ) from error
+        yield audio
+
+
+def _uncompressed(path: Path, stack: ExitStack) -> soundfile.SoundFile:
+    # An absolute path is never taken for a URL.
+    with av.open(path.absolute()) as container:
+        if not container.streams.audio:
+            raise ScoreAudioError(f"{path} has no sound track; give a recording, such as WAV or MP3")
+        if container.format.name in _PCM_CONTAINERS and container.streams.audio[0].name.startswith("pcm_"):
+            raw = stack.enter_context(path.open("rb"))
+            file = soundfile.SoundFile(raw.fileno(), closefd=False)
+            whole = not _lacks_bytes(file)
+        else:
+            file = _decode(path, container, stack.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
+            whole = not _ends_early(path, container, file.frames / file.samplerate)
+    if not whole:
+        file.close()
+        raise ScoreAudioError(
+            f"{path} is cut short, after {file.frames / file.samplerate:.1f} s; copy, download or export it again"
+        )
+    return file
+
+
+def _decode(path: Path, container: InputContainer, scratch: IO[bytes]) -> soundfile.SoundFile:
+    interleave = av.AudioResampler(format="flt")
+    rate = channels = 0
+    damaged = False
+    for packet in container.demux(container.streams.audio[0]):
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError:
+            damaged = bool(rate)  # before the first sound or after the last, it is only a tag
+            continue
+        if damaged and frames and packet.size:
+            raise ScoreAudioError(f"{path} is damaged part of the way through; copy, download or export it again")
+        for frame in frames:
+            for plain in interleave.resample(frame):
+                rate, channels = plain.sample_rate, plain.layout.nb_channels
+                scratch.write(plain.to_ndarray().tobytes())
+    if not rate:
+        raise ValueError("nothing could be decoded")
+    scratch.flush()
+    scratch.seek(0)
+    return soundfile.SoundFile(scratch.fileno(), "r", rate, channels, "FLOAT", "CPU", "RAW", closefd=False)
+
+
+def _lacks_bytes(file: soundfile.SoundFile) -> bool:
+    sizes = [(int(stated), int(found)) for stated, found in _WRONG_SIZE.findall(file.extra_info)]
+    return any(stated > found + _SLACK_BYTES and not _is_placeholder(stated) for stated, found in sizes)
+
+
+def _is_placeholder(size: int) -> bool:
+    """A program that writes to a pipe cannot go back, so it states about the largest size that 32 bits hold."""
+    return any(abs(size - limit) <= 1 << 24 for limit in (1 << 31, 1 << 32))
+
+
+def _ends_early(path: Path, container: InputContainer, seconds: float) -> bool:
+    stream, kind = container.streams.audio[0], container.format.name.split(",")[0]
+    if kind == "ogg":  # it states no length, but flags its last page
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - (1 << 16)))
+            return not re.search(rb"OggS\x00[\x04-\x07]", file.read())
+    if kind == "matroska" and len(container.streams) == 1 and container.duration:
+        return seconds < container.duration / av.time_base - _SLACK_SECONDS
+    # Other lengths are guessed from the bit rate. An MP3 states its own in the header that gives its start.
+    stated = kind in {"flac", "mov"} or (kind == "mp3" and stream.start_time)
+    if stated and stream.duration and stream.time_base:
+        return seconds < stream.duration * stream.time_base - _SLACK_SECONDS
+    return False
+
+
+def _check_samples(path: Path, audio: Audio) -> None:
+    heard = False
+    for index, block in enumerate(blocks(audio)):
+        if not np.isfinite(block).all():
+            seconds = (index * BLOCK + np.isfinite(block).all(axis=0).argmin()) / audio.rate
+            raise ScoreAudioError(f"{path} holds NaN or infinite samples, from {seconds:.1f} s; export it again")
+        heard = heard or bool(block.any())
+    if not heard:
+        raise ScoreAudioError(f"{path} is {'silent' if audio.frames else 'empty'}; give a recording of the score")

@@ -1,0 +1,91 @@
+"""The top-level command: it adds plugins' commands, and turns every failure into one line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from score_audio.errors import ScoreAudioError
+from score_audio.plugins import Offer, Plugins
+
+
+def _remember(context: click.Context, option: click.Parameter, value: Any) -> None:
+    """These options count the same before and after the command's name."""
+    if value:
+        earlier = context.meta.get(option.name or "")
+        context.meta[option.name or ""] = earlier + value if earlier else value
+
+
+def common_options() -> list[click.Option]:
+    shared: dict[str, Any] = {"callback": _remember, "expose_value": False, "is_eager": True}
+    return [
+        click.Option(["--hooks"], multiple=True, metavar="FILE", help="Load a Python file as a plugin.", **shared),
+        click.Option(["--traceback"], is_flag=True, help="Show where an error came from.", **shared),
+    ]
+
+
+def hooks() -> tuple[str, ...]:
+    return tuple(click.get_current_context().meta.get("hooks", ()))
+
+
+class Interrupted(click.ClickException):
+    exit_code = 130
+
+
+@contextmanager
+def _one_line(context: click.Context) -> Iterator[None]:
+    try:
+        yield
+    except click.exceptions.NoArgsIsHelpError:
+        raise
+    except click.UsageError as error:
+        command = (error.ctx or context).command_path
+        raise click.UsageError(f"{error.format_message()} See '{command} --help'.") from None
+    except KeyboardInterrupt:
+        raise Interrupted("interrupted; finished stages are kept, so the same command carries on") from None
+    except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        raise
+    except Exception as error:
+        if context.meta.get("traceback"):
+            raise
+        text = str(error) if isinstance(error, ScoreAudioError) else f"{error!r}; --traceback shows where"
+        raise click.ClickException(" ".join(text.splitlines())) from error
+
+
+class Command(click.Command):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params += common_options()
+
+
+class Main(click.Group):
+    command_class = Command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _one_line(ctx):
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _one_line(ctx):
+            return super().invoke(ctx)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list({**self.commands, **self._offered(ctx)})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in self.commands:
+            return self.commands[cmd_name]
+        offer = self._offered(ctx).get(cmd_name)
+        return offer.loaded if offer else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List plugins' commands by their summaries, so that --help imports none of them."""
+        rows = {name: command.get_short_help_str(80) for name, command in self.commands.items()}
+        rows |= {name: offer.summary for name, offer in self._offered(ctx).items() if name not in rows}
+        with formatter.section("Commands"):
+            formatter.write_dl(list(rows.items()))
+
+    @staticmethod
+    def _offered(context: click.Context) -> dict[str, Offer]:
+        return Plugins(context.meta.get("hooks", ())).offers["command"]

@@ -1,0 +1,1 @@
+"""The demo: a short piece, and a recording rendered from it."""

@@ -1,0 +1,152 @@
+"""The output folder. Results enter it whole, and nothing that a user might want leaves it."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from score_audio.errors import ScoreAudioError
+from score_audio.manifest import MANIFEST, Fingerprint, Manifest, Record
+from score_audio.project import ALIGNMENT, MIX, NOTES, REVOICED, STEMS
+
+VERSIONS = "versions"
+LOCK = ".score-audio.lock"
+SCRATCH = ".score-audio.tmp"  # inside the folder, so that moving a file out of it is atomic
+OURS = {MANIFEST, ALIGNMENT, NOTES, STEMS, REVOICED, MIX, LOCK, SCRATCH}
+LITTER = (".ds_store", "._", "thumbs.db", "desktop.ini", ".directory", ".score-audio.")  # prefixes, in lower case
+
+
+def check_folder(path: Path, *, inputs: Sequence[Path], exporters: Iterable[str]) -> None:
+    """Refuse a folder that is not ours to write in, without changing it."""
+    nearest = next(place for place in (path, *path.parents) if place.exists())
+    if not nearest.is_dir():
+        raise ScoreAudioError(f"{nearest} is a file; the output must be a folder")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise ScoreAudioError(f"cannot write in {nearest}; choose another output folder, or change its permissions")
+    ours = OURS | set(exporters)
+    # A link to an input is kept as safe as the input itself.
+    places = {place for given in inputs for place in (given.resolve(), given.parent.resolve() / given.name)}
+    if (path / MANIFEST).exists():
+        ours |= {Path(name).parts[0] for record in Manifest.read(path).stages.values() for name in record.files}
+    elif path.exists():
+        for entry in sorted(path.iterdir()):
+            if entry not in places and not entry.name.lower().startswith(LITTER):
+                raise ScoreAudioError(f"{path} holds other files, such as {entry.name}; choose a new or empty folder")
+    for output in (path / name for name in ours):
+        for place in places:
+            if output.exists() and any(output.samefile(step) for step in (place, *place.parents)):
+                raise ScoreAudioError(
+                    f"the input {place} lies where results are written; copy it elsewhere, or choose another folder"
+                )
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold the folder for one run. The system frees the lock if the process dies."""
+    path.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path / LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise ScoreAudioError(f"another run is using {path}; wait for it, or choose another folder") from error
+    try:
+        yield
+    finally:
+        shutil.rmtree(path / SCRATCH, ignore_errors=True)
+        lock.release()
+
+
+class OutputFolder:
+    """A locked folder. project.json names a file before it arrives, and until it has gone.
+
+    So a run killed at any moment leaves at worst a missing file, which the next run makes again.
+    """
+
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        self.path, self.manifest = path, manifest
+        self.versions: list[Path] = []  # those made by this run
+
+    def scratch(self, name: str) -> Path:
+        """An empty folder to work in."""
+        folder = self.path / SCRATCH / name
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        return folder
+
+    def missing(self, stage: str) -> list[str]:
+        return [name for name in self.manifest.stages[stage].files if not (self.path / name).is_file()]
+
+    def edited(self, stage: str) -> bool:
+        files = self.manifest.stages[stage].files
+        return any((self.path / name).is_file() and not files[name].matches(self.path / name) for name in files)
+
+    def store(self, stage: str, record: Record, source: Path) -> None:
+        """Move in every file under `source` as the result of `stage`, whose earlier result has been removed."""
+        names = _files_under(source)
+        self.remove([], strangers=[name for name in names if os.path.lexists(self.path / name)])
+        files = {name: Fingerprint.of(source / name) for name in names}
+        self.manifest.stages[stage] = record.model_copy(update={"files": files})
+        self.save()
+        for name in names:
+            _room_for(self.path / name)
+            (source / name).replace(self.path / name)
+
+    def remove(self, stages: Sequence[str], *, keep: bool = False, strangers: Sequence[str] = ()) -> None:
+        """Take results out. They become a version if `keep` is set, or if the user has had a hand in any."""
+        leaving = [*self._present(stages), *strangers]
+        if leaving and (keep or strangers or any(map(self.edited, stages))):
+            self._make_version(leaving)
+        for name in leaving:
+            (self.path / name).unlink(missing_ok=True)
+            for parent in Path(name).parents[:-1]:
+                with suppress(OSError):  # it still holds something
+                    (self.path / parent).rmdir()
+        for stage in stages:
+            del self.manifest.stages[stage]
+
+    def save(self) -> None:
+        draft = self.scratch("manifest") / MANIFEST
+        draft.write_text(self.manifest.model_dump_json(indent=1), encoding="utf-8")
+        draft.replace(self.path / MANIFEST)
+
+    def _present(self, stages: Iterable[str]) -> list[str]:
+        return [name for stage in stages for name in self.manifest.stages[stage].files if (self.path / name).is_file()]
+
+    def _make_version(self, leaving: Sequence[str]) -> None:
+        """A version has the folder's whole layout, so that an export's relative links still find their media."""
+        version = self._next_version()
+        inputs = (self.manifest.score.locate(self.path), self.manifest.recording.locate(self.path))
+        beside = [path.name for path in inputs if path.parent == self.path and path.is_file()]
+        for name in dict.fromkeys([*self._present(self.manifest.stages), *beside]):
+            if name not in leaving:
+                _share(self.path / name, _room_for(version / name))
+        _room_for(version / MANIFEST).write_text(self.manifest.model_dump_json(indent=1), encoding="utf-8")
+        for name in leaving:
+            (self.path / name).rename(_room_for(version / name))
+        self.versions.append(version)
+
+    def _next_version(self) -> Path:
+        numbers = [entry.name.partition("-")[0] for entry in (self.path / VERSIONS).glob("*")]
+        number = 1 + max((int(text) for text in numbers if text.isdecimal()), default=0)
+        mixed = "+".join(Path(name).stem for name in self._present(self.manifest.stages) if name.startswith(REVOICED))
+        return self.path / VERSIONS / f"{number:02}-{mixed[:48].rstrip('.') or 'earlier'}"
+
+
+def _files_under(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+def _room_for(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def _share(source: Path, target: Path) -> None:
+    """A hard link takes no room, but some drives (exFAT, many network shares) have none."""
+    try:
+        target.hardlink_to(source.resolve())
+    except OSError:
+        shutil.copy2(source, target)

@@ -1,0 +1,132 @@
+import tracemalloc
+
+import av
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+
+from score_audio import ArrayAudio, ScoreAudioError
+from score_audio.audio import writing
+from score_audio.audio.reading import blocks, open_recording, open_wav
+
+RATE = 48000
+TIME = np.arange(3 * RATE) / RATE
+SWEEP = (np.sin(2 * np.pi * 150 * TIME**2) * [[0.5], [-0.25]]).astype(np.float32)
+CODECS = {"m4a": "aac", "opus": "libopus", "mka": "flac", "mp4": "aac"}
+FORMATS = ["wav", "rf64", "w64", "aiff", "caf", "flac", "mp3", "ogg", *CODECS]
+
+
+def save(path, samples=SWEEP):
+    if path.suffix[1:] not in CODECS:
+        soundfile.write(path, samples.T, RATE)
+        return path
+    with av.open(path, "w") as container:
+        video = container.add_stream("mpeg4", rate=1, width=16, height=16) if path.suffix == ".mp4" else None
+        sound = container.add_stream(CODECS[path.suffix[1:]], rate=RATE)
+        if video:
+            container.mux(video.encode(av.VideoFrame(16, 16, "yuv420p")) + video.encode(None))
+        frame = av.AudioFrame.from_ndarray(samples, format="fltp", layout="stereo")
+        frame.sample_rate, frame.pts = RATE, 0
+        container.mux(sound.encode(frame) + sound.encode(None))
+    return path
+
+
+def load(path):
+    with open_recording(path) as audio:
+        assert audio.rate == RATE
+        return np.concatenate(list(blocks(audio)), axis=1)
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_every_format_is_read_in_time_and_refused_when_cut_short(tmp_path, suffix, capfd):
+    path = save(tmp_path / f"vióla: take 1.{suffix}")
+    samples = load(path)
+    assert samples.shape == SWEEP.shape
+    assert min(range(-3, 4), key=lambda lag: np.std(np.roll(samples, lag) - SWEEP)) == 0
+    assert np.std(samples - SWEEP) < 0.02
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(ScoreAudioError, match="cut short"):
+        load(path)
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("channels", [1, 3, 6])
+@pytest.mark.parametrize("suffix", ["wav", "flac"])
+def test_channels_keep_their_number_and_order(tmp_path, suffix, channels):
+    samples = SWEEP[:1] / np.arange(1, channels + 1)[:, None]
+    np.testing.assert_allclose(load(save(tmp_path / f"a.{suffix}", samples)), samples, atol=1e-4)
+
+
+def streamed(data):
+    return data[:4] + b"\xff" * 4 + data[8:40] + b"\xff" * 4 + data[44:]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "quirk"),
+    [
+        ("wav", streamed),
+        ("wav", lambda data: data[:4] + len(data).to_bytes(4, "little") + data[8:]),
+        ("wav", lambda data: data + b"LIST\x10\0\0\0INFOINAM\x04\0\0\0\xe9t\xe9\0"),
+        ("mp3", lambda data: data + b"TAG" + b"Dvo\xf8\xe1k".ljust(125, b"\0")),
+        ("mp3", lambda data: data + b"LYRICSBEGIN" + b"la " * 300 + b"LYRICS200"),
+        ("flac", lambda data: data + b"TAG" + bytes(125)),
+    ],
+)
+def test_files_as_other_programs_save_them_sound_the_same(tmp_path, suffix, quirk):
+    path = save(tmp_path / f"a.{suffix}")
+    clean = load(path)
+    path.write_bytes(quirk(path.read_bytes()))
+    assert np.array_equal(load(path), clean)
+
+
+@pytest.mark.parametrize(
+    ("samples", "message"),
+    [(SWEEP * 0, "silent"), (SWEEP[:, :0], "empty"), (np.where(TIME < 2.9, SWEEP, np.nan), r"NaN.* 2\.9 s")],
+)
+def test_unusable_samples_are_named(tmp_path, samples, message):
+    soundfile.write(tmp_path / "a.wav", samples.T, RATE, "FLOAT")
+    with pytest.raises(ScoreAudioError, match=message):
+        load(tmp_path / "a.wav")
+
+
+@pytest.mark.parametrize("suffix", ["wav", "mp3", "flac", "txt"])
+def test_text_is_not_taken_for_sound(tmp_path, suffix):
+    (tmp_path / f"a.{suffix}").write_text("<html>Not found</html>\n" * 200)
+    with pytest.raises(ScoreAudioError, match=r"not a sound file|no sound track"):
+        load(tmp_path / f"a.{suffix}")
+
+
+@pytest.fixture(scope="module")
+def mp3(tmp_path_factory):
+    with open_recording(save(tmp_path_factory.mktemp("mp3") / "a.mp3")) as audio:
+        yield audio, ArrayAudio(audio.read(0, audio.frames), RATE)
+
+
+@given(start=st.integers(-RATE, 4 * RATE), length=st.integers(0, RATE))
+def test_any_read_of_a_compressed_file_is_exact_and_padded(mp3, start, length):
+    file, whole = mp3
+    assert np.array_equal(file.read(start, start + length), whole.read(start, start + length))
+
+
+@pytest.mark.parametrize(("limit", "kind"), [(writing.WAV_LIMIT, "WAV"), (1000, "RF64")])
+def test_written_files_read_back_exactly_and_unclipped(tmp_path, monkeypatch, limit, kind):
+    monkeypatch.setattr(writing, "WAV_LIMIT", limit)
+    loud = ArrayAudio(SWEEP * 5, RATE)
+    with writing.wav_writer(tmp_path / "a.wav", loud) as write:
+        for block in blocks(loud):
+            write(block)
+    assert soundfile.info(tmp_path / "a.wav").format == kind
+    with open_wav(tmp_path / "a.wav") as audio:
+        assert np.array_equal(audio.read(0, audio.frames), loud.samples)
+
+
+def test_decoding_never_holds_the_whole_recording(tmp_path):
+    long = np.tile(SWEEP, 20)
+    path = save(tmp_path / "long.flac", long)
+    tracemalloc.start()
+    with open_recording(path):
+        peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < long.nbytes / 4
