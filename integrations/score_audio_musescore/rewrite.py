@@ -1,11 +1,12 @@
 """Apply a reassignment to the user's own MusicXML, touching only the parts that it names."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import count, groupby
 
-from score_audio import INSTRUMENTS, Change, Note, Part, Reassignment, Score, sounding_notes, walk_part
+from score_audio import INSTRUMENTS, Change, Note, Part, Reassignment, Score, ScoreAudioError, sounding_notes, walk_part
 from score_audio_musescore import marks
 from score_audio_musescore.elements import Element, drop, remove, select, words
 from score_audio_musescore.notation import NOTATIONS
@@ -36,7 +37,9 @@ def rewrite(root: Element, score: Score, reassignment: Reassignment) -> None:
         whole = changes[0].assignment.bars is None
         written = _trace(source, part, score)
         marks.pair_lines(source)
-        entry = next(entry for entry in root.iterfind("part-list/score-part") if entry.get("id") == source.get("id"))
+        entry = next((e for e in root.iterfind("part-list/score-part") if e.get("id") == source.get("id")), None)
+        if entry is None:
+            raise ScoreAudioError(f"{part.name} is missing from the score's <part-list>; export the score again")
         staves: list[Element] = []
         entries: list[Element] = []
         for player, line in _lines(changes).items():
@@ -146,11 +149,9 @@ def _name_passes(
     for change in changes:
         for bar, number in (change.assignment.bars and change.assignment.bars.visits) or ():
             passes.setdefault(bar, set()).add(number)
-    measures = staff.findall("measure")
+    measures, times_played = staff.findall("measure"), Counter(score.order)
     for numbers, group in groupby(range(len(measures)), key=passes.get):
-        run = [
-            bar for bar in group if numbers and len(numbers) < score.order.count(bar) and (only is None or bar in only)
-        ]
+        run = [bar for bar in group if numbers and len(numbers) < times_played[bar] and (only is None or bar in only)]
         if run and numbers:
             text = template.format(" and ".join(map(_ordinal, sorted(numbers))))
             extent = "this bar" if len(run) == 1 else f"to bar {score.bars[run[-1]].number}"

@@ -69,6 +69,8 @@ def _part(part: Part, part_id: str, bars: Sequence[Bar], key: int, *, tempi: boo
                     measures[index].append(note)
                     if sound:
                         sounds[note] = sound
+                    elif number:
+                        note.set("print-object", "no")
 
     element = make("part", *measures, id=part_id)
     if drums:

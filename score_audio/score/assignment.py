@@ -2,14 +2,17 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass
+from typing import TypeVar
 
 from score_audio.errors import ScoreAudioError
 from score_audio.score.model import Score
 from score_audio.score.names import find_part, find_playable
 
 Visit = tuple[int, int]  # (index into Score.bars, pass number from 1)
+T = TypeVar("T", int, Visit)
 
 _DASH = re.compile(r"[-‐‒–—−]")
 _BAR = re.compile(r"(?P<number>[^@,;]+)(?:@(?P<pass>[0-9]{1,4}))?")
@@ -19,7 +22,7 @@ _BAR = re.compile(r"(?P<number>[^@,;]+)(?:@(?P<pass>[0-9]{1,4}))?")
 class Passage:
     text: str  # as typed, tidied: "17-32", "17@2"
     indices: tuple[int, ...]  # into Score.bars, ascending
-    visits: tuple[Visit, ...] | None = None  # None: every pass
+    visits: tuple[Visit, ...] | None = None  # ascending; None: every pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,14 +33,23 @@ class Assignment:
     instrument: str  # a playable key of INSTRUMENTS
     bars: Passage | None = None  # None: the whole part
 
+    def touches(self, bar: int) -> bool:
+        """Whether `bar` is handed over on any pass."""
+        return self.bars is None or _among(bar, self.bars.indices)
+
     def takes(self, bar: int, pass_number: int) -> bool:
         """Whether the notes that start in `bar` (an index into Score.bars) are handed over on that pass."""
-        if self.bars is None:
-            return True
-        return bar in self.bars.indices if self.bars.visits is None else (bar, pass_number) in self.bars.visits
+        if self.bars is None or self.bars.visits is None:
+            return self.touches(bar)
+        return _among((bar, pass_number), self.bars.visits)
 
     def __str__(self) -> str:
         return f"{self.part}={self.instrument}" + (f":{self.bars.text}" if self.bars else "")
+
+
+def _among(item: T, ascending: tuple[T, ...]) -> bool:
+    place = bisect_left(ascending, item)
+    return ascending[place : place + 1] == (item,)
 
 
 def visits(score: Score) -> list[Visit]:
@@ -77,7 +89,7 @@ def _parse_passage(typed: str, score: Score) -> Passage:
     if any(end["pass"] for end in ends):
         stretch = _stretch(score, ends[0], ends[-1])
         if stretch:
-            return Passage(text, tuple(sorted({bar for bar, _ in stretch})), tuple(stretch))
+            return Passage(text, tuple(sorted({bar for bar, _ in stretch})), tuple(sorted(stretch)))
     elif first[0] <= last[0]:
         return Passage(text, tuple(range(first[0], last[-1] + 1)))
     raise ScoreAudioError(f"the passage {text} ends before it starts; give its first bar first")

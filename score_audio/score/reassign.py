@@ -62,7 +62,7 @@ def reassign(score: Score, assignments: Iterable[Assignment]) -> Reassignment:
             parts.append(_remainder(score, part, own))
         for name in dict.fromkeys(assignment.instrument for assignment in own):
             group = [assignment for assignment in own if assignment.instrument == name]
-            taken = [note for note in part.notes if any(_touches(assignment, note) for assignment in group)]
+            taken = [note for note in part.notes if any(assignment.touches(note.bar) for assignment in group)]
             lines = _arrange(taken, INSTRUMENTS[name], quantised=bool(part.source_id))
             alone = all(other.part == part.name for other in assignments if other.instrument == name)
             players = _players(part, INSTRUMENTS[name], lines, seated, alone=alone)
@@ -70,10 +70,6 @@ def reassign(score: Score, assignments: Iterable[Assignment]) -> Reassignment:
             parts += players
             changes |= {assignment: _change(score, assignment, players, lines) for assignment in group}
     return Reassignment(replace(score, parts=tuple(parts)), tuple(changes[assignment] for assignment in assignments))
-
-
-def _touches(assignment: Assignment, note: Note) -> bool:
-    return assignment.bars is None or note.bar in assignment.bars.indices
 
 
 def _check(score: Score, assignments: Sequence[Assignment]) -> None:
@@ -84,7 +80,7 @@ def _check(score: Score, assignments: Sequence[Assignment]) -> None:
             raise ScoreAudioError(
                 f"{part.name} is unpitched percussion, so it has no tune to hand over; choose another part"
             )
-        if not any(_touches(assignment, note) for note in part.notes):
+        if not any(assignment.touches(note.bar) for note in part.notes):
             where = (
                 f" in bars {assignment.bars.text}; choose other bars" if assignment.bars else "; choose another part"
             )
@@ -133,7 +129,7 @@ def _players(
 
 
 def _change(score: Score, assignment: Assignment, players: tuple[Part, ...], lines: Sequence[Line]) -> Change:
-    own = tuple({old: new for old, new in line.items() if _touches(assignment, old)} for line in lines)
+    own = tuple({old: new for old, new in line.items() if assignment.touches(old.bar)} for line in lines)
     moves: dict[Note, tuple[Note, ...]] = {}
     for line in own:
         for old, new in line.items():
