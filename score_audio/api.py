@@ -90,11 +90,13 @@ def export(name: str, folder: str | Path, *, hooks: Hooks = (), progress: Report
         Manifest.read(path)  # before the lock, which would leave its file in a stranger's folder
         with locked(path):
             output = OutputFolder(path, Manifest.read(path))
-            inputs = _inputs_now(output)
-            check_folder(path, inputs=[Path(inputs.score.path), Path(inputs.recording.path)], exporters=[exporter.name])
-            stage = f"export {exporter.name}"
-            plan = output.manifest.stages | {stage: pipeline.plan_export(exporter, output.manifest.stages, inputs)}
-            cache = Cache(output, inputs, plan, assignments=None)
+            manifest, stage = output.manifest, f"export {exporter.name}"
+            check_folder(
+                path, inputs=[Path(given.path) for given in manifest.by_role().values()], exporters=[exporter.name]
+            )
+            _check_complete(output)
+            plan = manifest.stages | {stage: pipeline.plan_export(exporter, manifest.stages)}
+            cache = Cache(output, manifest, plan, assignments=None)
             pipeline.make_stage(cache, stage, partial(pipeline.export, exporter, path), progress)
             return _result(output, reused=[])
 
@@ -140,8 +142,8 @@ def _process(
         change = None if assign is None else reassign(music, dict.fromkeys(parse_assignment(a, music) for a in assign))
         with open_recording(files[1]) as audio, locked(path):
             inputs = Manifest(
-                score=Input.of(files[0], path),
-                recording=Input.of(files[1], path),
+                score=Input.of(files[0]),
+                recording=Input.of(files[1]),
                 rate=audio.rate,
                 channels=audio.channels,
                 frames=audio.frames,
@@ -159,18 +161,14 @@ def _check_exporters(exporters: Sequence[Offer]) -> None:
             raise ScoreAudioError(f"plugin '{exporter.plugin}' names an exporter {exporter.name!r}; that name is taken")
 
 
-def _inputs_now(output: OutputFolder) -> Manifest:
-    """Check that all that an export draws on is still there, and as it was."""
-    for stage in output.manifest.stages:
+def _check_complete(output: OutputFolder) -> None:
+    """Check that all that an export draws on is there."""
+    stages = output.manifest.stages
+    if not {"align", "score", "recording"} <= set(stages):
+        raise ScoreAudioError(f"{output.path} is from a run that did not finish; run it again")
+    for stage in stages:
         if not stage.startswith("export") and (missing := output.missing(stage)):
             raise ScoreAudioError(f"{output.path / missing[0]} is missing; run again to remake it")
-    found = {}
-    for role, stored in (("score", output.manifest.score), ("recording", output.manifest.recording)):
-        path = stored.locate(output.path)
-        if not path.is_file() or (now := Input.of(path, output.path)).sha256 != stored.sha256:
-            raise ScoreAudioError(f"the {role} {path} has moved or changed; run again with it, on the same folder")
-        found[role] = now
-    return output.manifest.model_copy(update=found)
 
 
 def _result(output: OutputFolder, reused: Sequence[str]) -> Result:

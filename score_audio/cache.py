@@ -12,7 +12,8 @@ from pydantic import JsonValue
 from score_audio.folder import OutputFolder
 from score_audio.manifest import Manifest, Record
 
-CHEAP_TO_LOSE = ("align", "separate")  # they follow from the inputs alone; all else is a take that may be wanted
+# These follow from the inputs alone. Anything else is a take, which the user may want back.
+CHEAP_TO_LOSE = ("score", "recording", "align", "separate")
 
 
 def digest(value: object) -> str:

@@ -10,12 +10,12 @@ from filelock import FileLock, Timeout
 
 from score_audio.errors import ScoreAudioError
 from score_audio.manifest import MANIFEST, Fingerprint, Manifest, Record
-from score_audio.project import ALIGNMENT, MIX, NOTES, REVOICED, STEMS
+from score_audio.project import ALIGNMENT, INPUTS, MIX, NOTES, REVOICED, STEMS
 
 VERSIONS = "versions"
 LOCK = ".score-audio.lock"
 SCRATCH = ".score-audio.tmp"  # inside the folder, so that moving a file out of it is atomic
-OURS = {MANIFEST, ALIGNMENT, NOTES, STEMS, REVOICED, MIX, LOCK, SCRATCH}
+OURS = {MANIFEST, ALIGNMENT, NOTES, INPUTS, STEMS, REVOICED, MIX, LOCK, SCRATCH}
 LITTER = (".ds_store", "._", "thumbs.db", "desktop.ini", ".directory", ".score-audio.")  # prefixes, in lower case
 
 
@@ -35,9 +35,10 @@ def check_folder(path: Path, *, inputs: Sequence[Path], exporters: Iterable[str]
         for entry in sorted(path.iterdir()):
             if entry not in places and not entry.name.lower().startswith(LITTER):
                 raise ScoreAudioError(f"{path} holds other files, such as {entry.name}; choose a new or empty folder")
-    for output in (path / name for name in ours):
-        for place in places:
-            if output.exists() and any(output.samefile(step) for step in (place, *place.parents)):
+    outputs = [path / name for name in ours if (path / name).exists()]
+    for place in filter(Path.exists, places):
+        for output in outputs:
+            if any(output.samefile(step) for step in (place, *place.parents)):
                 raise ScoreAudioError(
                     f"the input {place} lies where results are written; copy it elsewhere, or choose another folder"
                 )
@@ -109,7 +110,7 @@ class OutputFolder:
 
     def save(self) -> None:
         draft = self.scratch("manifest") / MANIFEST
-        draft.write_text(self.manifest.model_dump_json(indent=1), encoding="utf-8")
+        self.manifest.write(draft)
         draft.replace(self.path / MANIFEST)
 
     def _present(self, stages: Iterable[str]) -> list[str]:
@@ -118,12 +119,10 @@ class OutputFolder:
     def _make_version(self, leaving: Sequence[str]) -> None:
         """A version has the folder's whole layout, so that an export's relative links still find their media."""
         version = self._next_version()
-        inputs = (self.manifest.score.locate(self.path), self.manifest.recording.locate(self.path))
-        beside = [path.name for path in inputs if path.parent == self.path and path.is_file()]
-        for name in dict.fromkeys([*self._present(self.manifest.stages), *beside]):
+        for name in self._present(self.manifest.stages):
             if name not in leaving:
                 _share(self.path / name, _room_for(version / name))
-        _room_for(version / MANIFEST).write_text(self.manifest.model_dump_json(indent=1), encoding="utf-8")
+        self.manifest.write(_room_for(version / MANIFEST))
         for name in leaving:
             (self.path / name).rename(_room_for(version / name))
         self.versions.append(version)

@@ -1,11 +1,11 @@
 """project.json: what an output folder was made from, and which of its files are ours."""
 
 import hashlib
-import os
+import json
 from pathlib import Path, PurePath
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, JsonValue, ValidationError
+from pydantic import AfterValidator, BaseModel, JsonValue
 
 from score_audio.errors import ScoreAudioError
 
@@ -42,19 +42,12 @@ class Fingerprint(BaseModel):
 
 
 class Input(BaseModel):
-    path: str
-    relative: str  # to the output folder, for when both have moved together
+    path: str  # where it was when last given
     sha256: str
 
     @classmethod
-    def of(cls, path: Path, folder: Path) -> Self:
-        path = path.parent.resolve() / path.name  # a link keeps its own name, whose suffix tells its format
-        relative = os.path.relpath(path, folder) if path.drive == folder.drive else str(path)
-        return cls(path=str(path), relative=PurePath(relative).as_posix(), sha256=sha256(path))
-
-    def locate(self, folder: Path) -> Path:
-        beside = Path(os.path.normpath(folder / self.relative))
-        return beside if beside.is_file() else Path(self.path)
+    def of(cls, path: Path) -> Self:
+        return cls(path=str(path.absolute()), sha256=sha256(path))
 
 
 class Record(BaseModel):
@@ -80,17 +73,25 @@ class Manifest(_Header):
     assignments: list[str] = []  # those of the mix
     stages: dict[str, Record] = {}
 
+    def by_role(self) -> dict[str, Input]:
+        return {"score": self.score, "recording": self.recording}
+
     @classmethod
     def read(cls, folder: Path) -> Self:
         path = folder / MANIFEST
         if not path.is_file():
             raise ScoreAudioError(f"{folder} has no {MANIFEST}; name a folder that score-audio has written")
         try:
-            found = _Header.model_validate_json(path.read_bytes()).format
+            content = json.loads(path.read_bytes())
+            found = _Header.model_validate(content).format
             if found > FORMAT:
                 raise ScoreAudioError(
                     f"{folder} has format {found} and this score-audio reads up to {FORMAT}; upgrade score-audio"
                 )
-            return cls.model_validate_json(path.read_bytes())
-        except ValidationError as error:
+            return cls.model_validate(content)
+        except ValueError as error:
             raise ScoreAudioError(f"{path} is damaged or is another program's; use a new output folder") from error
+
+    def write(self, path: Path) -> None:
+        """With `json`, because pydantic refuses file names that are not UTF-8."""
+        path.write_text(json.dumps(self.model_dump(), indent=1), encoding="utf-8")

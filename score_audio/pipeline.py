@@ -1,6 +1,7 @@
 """Run the stages in order, each only if its stored result is out of date."""
 
 import csv
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -18,7 +19,18 @@ from score_audio.folder import OutputFolder
 from score_audio.handover import Handover, handovers
 from score_audio.manifest import Manifest, Record
 from score_audio.plugins import Offer, Plugins
-from score_audio.project import ALIGNMENT, ALIGNMENT_JSON, MIX, NOTES, RESIDUAL, Project, revoiced_file, stem_file
+from score_audio.project import (
+    ALIGNMENT,
+    ALIGNMENT_JSON,
+    INPUTS,
+    MIX,
+    NOTES,
+    RESIDUAL,
+    Project,
+    input_file,
+    revoiced_file,
+    stem_file,
+)
 from score_audio.score.model import Score
 from score_audio.score.reassign import Reassignment
 from score_audio.stages import Alignment, Progress
@@ -59,6 +71,7 @@ class Pipeline:
 
     def run(self) -> None:
         self._stage("align", self._align)
+        self._copy_inputs()
         self._notify("after_align")
         for handover in self.job.handovers.values():
             handover.check_heard(self.alignment)
@@ -83,6 +96,13 @@ class Pipeline:
             self.reused.append(stage)
         else:
             make_stage(self.cache, stage, make, self.report)
+
+    def _copy_inputs(self) -> None:
+        for role, given in self.cache.inputs.by_role().items():
+            if not self.cache.is_fresh(role):
+                with self.cache.making(role) as scratch:
+                    (scratch / INPUTS).mkdir()
+                    shutil.copyfile(given.path, scratch / input_file(role, given))
 
     def _notify(self, hook: str) -> None:
         if self.plugins.implements(hook):
@@ -160,19 +180,19 @@ def export(exporter: Offer, folder: Path, scratch: Path, _progress: Progress) ->
         exporter.loaded(project, scratch / exporter.name)
 
 
-def plan_export(exporter: Offer, plan: dict[str, Record], inputs: Manifest) -> Record:
+def plan_export(exporter: Offer, plan: dict[str, Record]) -> Record:
     return planned(
         (plan[stage] for stage in sorted(plan) if not stage.startswith("export")),
         exporter=exporter.name,
         version=str(getattr(exporter.loaded, "version", __version__)),
-        score=inputs.score.sha256,
-        recording=inputs.recording.relative,  # exports link to it
     )
 
 
 def _plan(job: Job, inputs: Manifest) -> dict[str, Record]:
     """Every stage's key, which depends on no stage's output."""
     plan = {"align": planned([], **_model(job.aligner), score=digest(job.score), recording=inputs.recording.sha256)}
+    for role, given in inputs.by_role().items():
+        plan[role] = planned([], file=input_file(role, given), sha256=given.sha256)
     if job.separator:
         plan["separate"] = planned([plan["align"]], **_model(job.separator))
     if job.revoicer and job.reassignment:
@@ -180,7 +200,7 @@ def _plan(job: Job, inputs: Manifest) -> dict[str, Record]:
             taken = sorted(digest([change.assignment, list(change.moves.items())]) for change in handover.changes)
             plan[stage] = planned([plan["separate"]], **_model(job.revoicer), seed=job.seed, notes=digest(taken))
         plan["mix"] = planned((plan[stage] for stage in job.handovers), score=digest(job.reassignment.score))
-    return plan | {f"export {exporter.name}": plan_export(exporter, plan, inputs) for exporter in job.exporters}
+    return plan | {f"export {exporter.name}": plan_export(exporter, plan) for exporter in job.exporters}
 
 
 def _model(offer: Offer) -> dict[str, str]:

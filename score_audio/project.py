@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import TypeAdapter, ValidationError
 
 from score_audio.errors import ScoreAudioError
-from score_audio.manifest import Manifest
+from score_audio.manifest import Input, Manifest
 from score_audio.score.assignment import parse_assignment
 from score_audio.score.model import Score
 from score_audio.score.reassign import Reassignment, reassign
@@ -15,12 +15,18 @@ from score_audio.stages import Alignment
 
 ALIGNMENT = "alignment.json"
 NOTES = "notes.csv"
+INPUTS = "inputs"
 STEMS = "stems"
 REVOICED = "revoiced"
 MIX = "mix.wav"
 RESIDUAL = "residual"
 
 ALIGNMENT_JSON = TypeAdapter(Alignment)
+
+
+def input_file(role: str, given: Input) -> str:
+    """The folder keeps a copy of the score and of the recording, so that it and its versions work wherever they go."""
+    return f"{INPUTS}/{role}{Path(given.path).suffix.lower()}"
 
 
 def stem_file(name: str) -> str:
@@ -33,7 +39,7 @@ def revoiced_file(part: str, instrument: str) -> str:
 
 @dataclass(frozen=True)
 class Project:
-    """All paths are absolute. Every sound file has the recording's rate, channels and length."""
+    """All paths are absolute, and lie in `folder`. Every sound file has the recording's rate, channels and length."""
 
     folder: Path
     score_path: Path
@@ -65,8 +71,8 @@ class Project:
         stems = [*(part.name for part in score.parts), RESIDUAL] if "separate" in manifest.stages else []
         return cls(
             folder=folder,
-            score_path=manifest.score.locate(folder),
-            recording_path=manifest.recording.locate(folder),
+            score_path=folder / input_file("score", manifest.score),
+            recording_path=folder / input_file("recording", manifest.recording),
             alignment=alignment,
             reassignment=reassign(score, assignments),
             stems={name: folder / stem_file(name) for name in stems},

@@ -55,7 +55,7 @@ class Fakes:
         yield stem.read(0, stem.frames) * (NEW_LEVEL + seed)
 
     def _export(self, project, folder):
-        media = [*project.stems.values(), *project.revoiced.values()]
+        media = [project.recording_path, *project.stems.values(), *project.revoiced.values()]
         (folder / "links.txt").write_text("\n".join(f"../{p.relative_to(project.folder).as_posix()}" for p in media))
         return [folder / "links.txt"]
 

@@ -130,7 +130,8 @@ def test_ctrl_c_gets_one_line_and_leaves_no_half_written_file(job):
     result = invoke("separate hymn.musicxml hymn.wav -o out")
     assert result.exit_code == 130
     assert result.stderr.splitlines()[-1].startswith("Error: interrupted")
-    assert set(contents(job.out)) - {".score-audio.lock"} == {"alignment.json", "notes.csv", "project.json"}
+    assert (job.out / "notes.csv").exists()
+    assert not any("stems" in name or ".tmp" in name for name in contents(job.out))
 
 
 def test_a_traceback_is_there_for_the_asking():

@@ -1,6 +1,8 @@
 import csv
 import json
+import os
 import shutil
+import sys
 from itertools import count
 from pathlib import Path
 
@@ -195,22 +197,29 @@ def test_an_edited_export_stays_until_something_replaces_it(job):
     assert job.fakes.calls == []
 
 
-def test_a_folder_copied_elsewhere_with_its_inputs_is_still_fresh(tmp_path):
-    (tmp_path / "old").mkdir()
-    Job.inside(tmp_path / "old").run("viola=horn")
-    new = shutil.copytree(tmp_path / "old", tmp_path / "new", copy_function=shutil.copy)
-    shutil.rmtree(tmp_path / "old")
-    job = Job(new / "hymn.musicxml", new / "hymn.wav", new / "out")
-    assert api.export("links", job.out, hooks=[job.fakes]).project.score_path == job.score
+def test_a_folder_copied_elsewhere_is_still_fresh_and_exports_without_its_inputs(job, tmp_path):
+    job.run("viola=horn")
+    job.out = shutil.copytree(job.out, tmp_path / "far/away", copy_function=shutil.copy)
+    shutil.rmtree(tmp_path / "out")
+    job.recording = job.recording.rename(tmp_path / "renamed.wav")
     assert not job.run("viola=horn").versions
     assert job.fakes.calls == []
+    given = [path.read_bytes() for path in (job.score, job.recording)]
+    job.score.unlink()
+    job.recording.unlink()
+    project = api.export("links", job.out, hooks=[job.fakes]).project
+    assert [project.score_path.read_bytes(), project.recording_path.read_bytes()] == given
 
 
-def test_export_refuses_a_changed_score_or_a_missing_stem(job):
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_file_name_need_not_be_utf8(job):
+    job.recording = job.recording.rename(job.recording.with_name(os.fsdecode(b"caf\xe9.wav")))
+    job.do(api.align)
+    assert job.do(api.align).reused == ("align",)
+
+
+def test_export_refuses_a_folder_that_lacks_a_stem(job):
     job.run("viola=horn")
-    job.score.write_text("changed")
-    with pytest.raises(ScoreAudioError, match="has moved or changed"):
-        api.export("links", job.out, hooks=[job.fakes])
     (job.out / "stems/cello.wav").unlink()
     with pytest.raises(ScoreAudioError, match=r"cello\.wav is missing"):
         api.export("links", job.out, hooks=[job.fakes])
@@ -242,7 +251,7 @@ def test_a_folder_may_hold_the_inputs_and_the_systems_litter(job):
     assert before.items() <= contents(job.out).items()
 
 
-@pytest.mark.parametrize("name", ["mix.wav", "stems/viola.wav", "links/take.wav"])
+@pytest.mark.parametrize("name", ["mix.wav", "stems/viola.wav", "inputs/recording.wav", "links/take.wav"])
 @pytest.mark.parametrize("linked", [False, True])
 def test_an_input_among_the_results_is_never_touched(job, name, linked):
     job.run("viola=horn")

@@ -17,7 +17,7 @@ def write_inputs(folder: Path, progress: Progress) -> tuple[Path, Path]:
     """Put the score and the recording in `folder`, unless an earlier demo has."""
     score, recording = folder / SCORE, folder / RECORDING
     check_folder(folder, inputs=[score, recording], exporters=[])
-    if (folder / MANIFEST).exists() and Manifest.read(folder).recording.relative != RECORDING:
+    if (folder / MANIFEST).exists() and Path(Manifest.read(folder).recording.path).name != RECORDING:
         raise ScoreAudioError(f"{folder} holds the results for another recording; choose a new or empty folder")
     with locked(folder):
         scratch = folder / SCRATCH
