@@ -5,7 +5,7 @@ import numpy as np
 from score_audio.align import features, notes
 from score_audio.align.chords import list_chords, time_chords
 from score_audio.align.features import Tuning
-from score_audio.align.performance import Performance, unfold
+from score_audio.align.performance import NOT_HEARD, Performance, unfold
 from score_audio.align.route import choose_reading, find_route, pooled
 from score_audio.align.written import Written
 from score_audio.audio.source import Audio
@@ -57,8 +57,8 @@ def _follow(written: Written, audio: Audio, progress: Progress) -> tuple[Tuning,
     heard = features.harmony(features.transposed(steps, shift))
     route = find_route(written, heard, stretch, _share(progress, 0.65, 0.75))
     if not route.legs:
-        raise ScoreAudioError("no passage of the score was heard in the recording; check that they are the same piece")
-    harmony = features.harmony(features.transposed(long, shift))
+        raise ScoreAudioError(NOT_HEARD)
+    harmony = features.harmony(features.fresh(features.transposed(long, shift)))
     attacks = features.attacks(features.transposed(short, shift))
     del long, short  # an hour of them is 130 MB
     chords = list_chords(written, route)

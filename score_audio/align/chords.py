@@ -19,9 +19,9 @@ from score_audio.stages import Progress
 
 TOGETHER = 0.03  # seconds within which notes make one chord
 DOUBT = 0.6  # seconds of score, either side of a start, stop or cut, that may or may not have been played
-ATTACK = 6.0  # a clear attack is worth this many frames of perfect likeness
-PASSES = ((2.5, 2.0), (1.0, 6.0), (0.5, 6.0))  # the band's reach in seconds, and the weight of the tempo
-RUBATO = 6.0  # the most that any one duration costs
+ATTACK = 5.0  # a clear attack is worth this many frames of perfect likeness
+PASSES = ((2.5, 10.0), (1.0, 30.0), (0.5, 30.0))  # the band's reach in seconds, and the weight of the tempo
+RUBATO = 6.0  # the price beyond which a duration counts as a liberty, and grows little dearer
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ class Timing:
     """For each chord."""
 
     onset: Floats
-    offset: Floats  # the next chord's onset, or the start of a pause
+    offset: Floats  # the next chord's onset
+    fades: Floats  # when it is last heard, which is earlier where a rest or a pause follows
     stretch: Floats  # the local tempo, as seconds for a written second
     likeness: Floats
 
@@ -76,30 +77,24 @@ def time_chords(
     # The depths of a long pause are left out, so that the band reaches across it.
     paused = binary_erosion(route.idle, iterations=6)
     frames = np.flatnonzero(~np.repeat(paused, POOL)[: len(harmony)])
-    harmony, attacks = harmony[frames], attacks[frames]
-
     sounding = expected_harmony(written.roll(chords.start, chords.end))
-    beginning = np.zeros((len(sounding), 128), np.float32)
-    for row, first, last in zip(beginning, *np.searchsorted(written.start, [chords.start - TOUCH, chords.end - TOUCH])):
-        row[written.pitch[first:last][written.pitched[first:last]]] = 1
-    beginning = ATTACK * expected_attacks(beginning)
+    beginning = ATTACK * expected_attacks(written.entries(chords.start, chords.end))
+    band = _Band(harmony[frames], attacks[frames], sounding, beginning, chords.optional)
 
-    lengths = chords.end - chords.start
     starts = np.searchsorted(frames, chords.seconds / FRAME)
-    for done, (reach, weight) in enumerate(PASSES):
+    for done, (reach, weight) in enumerate(PASSES, 1):
         stretch = _local_stretch(chords, starts * FRAME, route.stretch)
-        prices = _Durations(lengths * stretch / FRAME, chords.optional, weight)
-        starts = _best_starts(
-            harmony, attacks, sounding, beginning, starts, round(reach / FRAME), prices,
-            lambda share, done=done: progress((done + share) / len(PASSES)),
-        )  # fmt: skip
+        expected = (chords.end - chords.start) * stretch / FRAME
+        starts = band.best_starts(np.maximum.accumulate(starts), round(reach / FRAME), expected, weight)
+        progress(done / len(PASSES))
 
-    ends = np.append(starts[1:], len(frames))
-    likeness = [(harmony[a : max(b, a + 1)] @ row).sum() / max(b - a, 1) for a, b, row in zip(starts, ends, sounding)]
-    seconds = np.append(frames, frames[-1] + 1) * FRAME
-    pauses = np.append(np.flatnonzero(np.diff(frames) > 1), len(frames))
-    ends = np.minimum(ends, pauses[np.searchsorted(pauses, starts)])
-    return Timing(seconds[starts], seconds[ends], stretch, np.array(likeness))
+    ends, fades, likeness = np.append(starts[1:], len(frames)), starts.copy(), np.zeros(len(starts))
+    for chord in np.flatnonzero(ends > starts):
+        heard = band.harmony[starts[chord] : ends[chord]] @ sounding[chord]
+        length = np.cumsum(heard - UNRELATED).argmax() + 1
+        fades[chord], likeness[chord] = starts[chord] + length, heard[:length].mean()
+    seconds = np.append(frames, frames[-1]) * FRAME
+    return Timing(seconds[starts], seconds[ends], seconds[fades], stretch, likeness)
 
 
 def _local_stretch(chords: Chords, seconds: Floats, overall: float) -> Floats:
@@ -117,46 +112,43 @@ def _local_stretch(chords: Chords, seconds: Floats, overall: float) -> Floats:
     return np.interp(np.arange(len(seconds)), sure, pace.clip(overall / 8, overall * 8))
 
 
+def _duration_price(frames: Indices, expected: float, weight: float, optional: bool) -> Floats:
+    """Grows ever more slowly away from the expected length, so that a fermata stays possible. A gap is free."""
+    ratio = np.log((np.maximum(frames, 0) + 2) / (expected + 2))
+    price = RUBATO * np.log1p(weight / RUBATO * ratio**2) * bool(expected)
+    # An optional chord may be cut short or left out; any other is seldom played together with the next.
+    price = np.minimum(price, 2) * (frames > 0) if optional else price + 4 * (frames == 0)
+    return np.where(frames < 0, 1e9, price)
+
+
 @dataclass(frozen=True)
-class _Durations:
-    expected: Floats  # frames
+class _Band:
+    harmony: Matrix  # by frame
+    attacks: Matrix
+    sounding: Matrix  # the same, as expected of each chord
+    beginning: Matrix
     optional: NDArray[np.bool_]
-    weight: float
 
-    def price(self, chord: int, frames: Indices) -> Floats:
-        expected = self.expected[chord]
-        ratio = np.log((np.maximum(frames, 0) + 2) / (expected + 2))
-        price = RUBATO * np.log1p(self.weight / RUBATO * 2 * ratio**2) if expected else np.zeros(len(frames))
-        if self.optional[chord]:
-            price = np.minimum(price, 2.0)
-        return np.where(frames > 0, price, np.where(frames < 0, 1e9, 0 if self.optional[chord] else price + 4))
-
-
-def _best_starts(
-    harmony: Matrix, attacks: Matrix, sounding: Matrix, beginning: Matrix, around: Indices, reach: int,
-    durations: _Durations, progress: Progress,
-) -> Indices:  # fmt: skip
-    """The frame at which each chord starts, within `reach` of `around`."""
-    around = np.maximum.accumulate(around)
-    low, high = np.maximum(around - reach, 0), np.minimum(around + reach, len(harmony)) + 1
-    totals, choices = np.zeros(high[0] - low[0]), []
-    for chord in range(len(around) - 1):
-        first, last, next_first, next_last = low[chord], high[chord], low[chord + 1], high[chord + 1]
-        gain = np.maximum(harmony[first : next_last - 1] @ sounding[chord] - UNRELATED, -MISMATCH)
-        gained = np.append(0, np.cumsum(gain * bool(durations.expected[chord])))
-        attack = np.zeros(last - first)
-        attack[: len(attacks) - first] = attacks[first:last] @ beginning[chord]
-        prices = durations.price(chord, np.arange(next_last - 1 - first, next_first - last, -1))
-        # A row for each start of the next chord, and a column for each start of this one.
-        table = (totals + attack - gained[: last - first]) - sliding_window_view(prices, last - first)[::-1]
-        both = np.arange(next_first, last)
-        table[both - next_first, both - first] -= attack[both - first]  # a chord that takes no time has no attack
-        choice = table.argmax(axis=1)
-        totals = table[np.arange(len(table)), choice] + gained[next_first - first :]
-        choices.append(choice.astype(np.int16))
-        if chord % 256 == 0:
-            progress(chord / len(around))
-    starts = [low[-1] + totals.argmax()]
-    for chord in reversed(range(len(choices))):
-        starts.append(low[chord] + choices[chord][starts[-1] - low[chord + 1]])
-    return np.array(starts[::-1])
+    def best_starts(self, around: Indices, reach: int, expected: Floats, weight: float) -> Indices:
+        """The frame at which each chord starts, within `reach` of `around`, given how long each should last."""
+        low, high = np.maximum(around - reach, 0), np.minimum(around + reach, len(self.harmony)) + 1
+        totals, choices = np.zeros(high[0] - low[0]), []
+        for chord in range(len(around) - 1):
+            first, last, next_first, next_last = low[chord], high[chord], low[chord + 1], high[chord + 1]
+            gain = np.maximum(self.harmony[first : next_last - 1] @ self.sounding[chord] - UNRELATED, -MISMATCH)
+            gained = np.append(0, np.cumsum(gain * bool(expected[chord])))
+            attack = np.zeros(last - first)
+            attack[: len(self.attacks) - first] = self.attacks[first:last] @ self.beginning[chord]
+            lengths = np.arange(next_last - 1 - first, next_first - last, -1)
+            prices = _duration_price(lengths, expected[chord], weight, self.optional[chord])
+            # A row for each start of the next chord, and a column for each start of this one.
+            table = (totals + attack - gained[: last - first]) - sliding_window_view(prices, last - first)[::-1]
+            both = np.arange(next_first, last)
+            table[both - next_first, both - first] -= attack[both - first]  # a chord that takes no time has no attack
+            choice = table.argmax(axis=1)
+            totals = table[np.arange(len(table)), choice] + gained[next_first - first :]
+            choices.append(choice.astype(np.int16))
+        starts = [low[-1] + totals.argmax()]
+        for chord in reversed(range(len(choices))):
+            starts.append(low[chord] + choices[chord][starts[-1] - low[chord + 1]])
+        return np.array(starts[::-1])

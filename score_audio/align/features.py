@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.ndimage import convolve1d, maximum_filter1d, uniform_filter1d
 
 from score_audio.align.spectrogram import RATE, frame_count, passages
+from score_audio.align.written import Floats, Indices
 from score_audio.audio.source import Audio
 from score_audio.audio.spectra import Grid
 from score_audio.errors import ScoreAudioError
-from score_audio.harmonic.nmf import Matrix, hertz
+from score_audio.harmonic.nmf import Matrix, combs, hertz
 from score_audio.harmonic.tuning import peaks, tuning_curve, tuning_votes
 from score_audio.stages import Progress
 
@@ -20,16 +20,16 @@ LONG = Grid(RATE, 2048, 256)  # resolves pitch
 SHORT = Grid(RATE, 768, 256)  # resolves time
 FRAME = LONG.frame_seconds
 BANDS = np.arange(28, 112)  # MIDI pitches: seven whole octaves
-SPARE = 3  # bands beyond each end, for when the tuning turns out to be whole semitones away
+SPARE = 2  # bands beyond each end, for when the tuning turns out to be whole semitones away
 UNRELATED = 0.2  # the likeness below which sound counts as not being the score's
 
 
 @dataclass(frozen=True)
 class Tuning:
-    seconds: NDArray[np.float64]
-    cents: NDArray[np.float64]
+    seconds: Floats
+    cents: Floats
 
-    def at(self, seconds: NDArray[np.float64] | float) -> NDArray[np.float64]:
+    def at(self, seconds: Floats | float) -> Floats:
         return np.asarray(np.interp(seconds, self.seconds, self.cents))
 
 
@@ -45,10 +45,10 @@ def measure_tuning(audio: Audio, progress: Progress) -> Tuning:
         raise ScoreAudioError("the recording is silent; check that it is the right file, and not a muted export")
     cents = tuning_curve(votes, 8 / TUNING.frame_seconds)
     step = round(2 / TUNING.frame_seconds)
-    return Tuning(np.arange(len(cents))[::step] * TUNING.frame_seconds, cents[::step])
+    return Tuning(np.arange(0.0, len(cents), step) * TUNING.frame_seconds, cents[::step])
 
 
-def _filterbank(grid: Grid, pitches: NDArray[np.floating] | NDArray[np.integer]) -> Matrix:
+def _filterbank(grid: Grid, pitches: Floats | Indices) -> Matrix:
     """(bins, pitches): triangles that reach to the next semitone, or to the next bin if that is further."""
     centres = hertz(pitches)
     distance = np.abs(np.arange(grid.size // 2 + 1)[:, None] * grid.bin_hz - centres)
@@ -79,11 +79,7 @@ def transposed(power: Matrix, semitones: int) -> Matrix:
 @cache
 def _pitch_powers(grid: Grid) -> Matrix:
     """(128, bands): the power that a note of each MIDI pitch is expected to leave in each band."""
-    frequency = np.arange(grid.size // 2 + 1) * grid.bin_hz
-    fundamental = hertz(np.arange(128))[:, None]
-    partial = np.maximum(1, np.round(frequency / fundamental))
-    spectra = np.exp(-0.5 * np.minimum(((frequency - partial * fundamental) / (0.85 * grid.bin_hz)) ** 2, 30)) / partial
-    return (spectra**2).astype(np.float32) @ _filterbank(grid, BANDS)
+    return combs(np.arange(128), grid.size // 2 + 1, grid.bin_hz, spread=0) ** 2 @ _filterbank(grid, BANDS)
 
 
 def _unit(rows: Matrix, floor: float) -> Matrix:
@@ -98,10 +94,19 @@ def harmony(power: Matrix) -> Matrix:
     return _unit(np.hstack([relief, 0.5 * chroma]), 0.1)
 
 
+def fresh(power: Matrix) -> Matrix:
+    """Power less that of a moment ago, so that a new chord stands out while the last one still rings in the hall."""
+    weights = np.append([0, 0], np.exp(-np.arange(11) * FRAME / 0.05))  # by frames ago
+    ringing = convolve1d(power, weights / weights.sum(), axis=0, mode="constant", origin=-6)
+    return np.maximum(power - ringing, 0.005 * power)
+
+
 def attacks(power: Matrix) -> Matrix:
-    """How much each band rises at each frame, against what is usual in the seconds around."""
-    loudness = np.pad(np.log1p(30 * np.sqrt(power)), ((2, 1), (0, 0)))
-    rise = np.maximum(loudness[3:] - np.maximum(loudness[1:-2], loudness[:-3]), 0)
+    """How much each band is about to rise at each frame, against what is usual in the seconds around."""
+    loudness = np.pad(np.log1p(300 * np.sqrt(power)), ((3, 0), (0, 0)))
+    rise = np.zeros_like(power)
+    rise[:-2] = loudness[5:] - np.maximum(np.maximum(loudness[2:-3], loudness[1:-4]), loudness[:-5])
+    np.maximum(rise, 0, out=rise)
     usual = uniform_filter1d(maximum_filter1d(np.linalg.norm(rise, axis=1), round(1 / FRAME)), round(2 / FRAME))
     rise /= usual[:, None] + 0.5
     return rise

@@ -1,19 +1,22 @@
 """The notes and bars that were played, at the ensemble's times."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from score_audio.align.chords import Chords, Timing
+from score_audio.align.features import UNRELATED
 from score_audio.align.route import Route
 from score_audio.align.written import TOUCH, Floats, Indices, Written
+from score_audio.errors import ScoreAudioError
 from score_audio.stages import PlayedBar
+
+NOT_HEARD = "no passage of the score was heard in the recording; check that they are the same piece"
 
 
 @dataclass(frozen=True)
 class Performance:
-    """A row for each note played, by onset."""
+    """A row for each note played."""
 
     note: Indices  # into Written
     pass_number: Indices
@@ -24,36 +27,44 @@ class Performance:
 
 def unfold(written: Written, route: Route, chords: Chords, timing: Timing) -> tuple[Performance, list[PlayedBar]]:
     columns, bars = [], list[PlayedBar]()
-    passes = Counter[int]()
+    passes = np.zeros(len(written.barlines), np.intp)
+    heard = (timing.likeness > UNRELATED) & (timing.fades - timing.onset > 0.07)
     for index, leg in enumerate(route.legs):
         own = np.flatnonzero(chords.leg == index)
-        played = own[~chords.optional[own] | (timing.offset[own] > timing.onset[own])]
+        played = own[~chords.optional[own] | heard[own]]
         if not len(played):
             continue
         own = np.arange(played[0], played[-1] + 1)
-        start, end = chords.start[own], chords.end[own]
-        # Positions map to seconds along each chord, and leap over any pause after it.
-        positions = np.column_stack([start, np.maximum(start, end - 2 * TOUCH)]).ravel()
-        seconds = np.column_stack([timing.onset[own], timing.offset[own]]).ravel()
+        start, end = chords.start[own[0]], chords.end[own[-1]]
+        clock = np.append(chords.start[own], end), np.append(timing.onset[own], timing.offset[own[-1]])
 
-        first_bar, last_bar = written.bar_at(start[0]), written.bar_at(end[-1] - 3 * TOUCH)
-        pass_of = np.zeros(len(written.barlines), np.intp)
-        for bar in range(first_bar, max(first_bar, last_bar) + 1):
-            passes[bar] += 1
-            pass_of[bar] = passes[bar]
-            onset, offset = np.interp(written.barlines[bar : bar + 2], positions, seconds)
-            bars.append(PlayedBar(bar, passes[bar], float(onset), float(offset)))
+        first_bar = int(written.bar_at(start))
+        for bar in range(first_bar, max(first_bar, int(written.bar_at(end - 2 * TOUCH))) + 1):
+            onset, offset = np.interp(written.barlines[bar : bar + 2], *clock).tolist()
+            if bars and bars[-1].bar == bar and not leg.joined:  # a cut within one bar
+                bars[-1] = replace(bars[-1], offset=offset)
+            else:
+                passes[bar] += 1
+                bars.append(PlayedBar(bar, int(passes[bar]), onset, offset))
 
-        # Where the recording starts or cuts in, notes from before may still be sounding.
-        begun = written.start >= start[0] - TOUCH if leg.joined else written.end > start[0] + 0.03 / route.stretch
-        notes = np.flatnonzero((begun | (written.start >= start[0] - TOUCH)) & (written.start < end[-1] - TOUCH))
-        opening = own[np.searchsorted(start[1:], written.start[notes] + TOUCH)]
-        closing = own[np.searchsorted(start[1:], written.end[notes] - TOUCH)]
-        onset = np.interp(written.start[notes], positions, seconds)
-        # A rest that was cut short does not shorten the note before it.
-        in_tempo = timing.onset[closing] + (written.end[notes] - chords.start[closing]) * timing.stretch[closing]
-        offset = np.maximum(np.interp(written.end[notes] - 3 * TOUCH, positions, seconds), in_tempo)
-        offset = np.minimum(offset, timing.offset[closing])
-        pass_number = np.maximum(pass_of[written.bar_at(written.start[notes])], 1)
-        columns.append((notes, pass_number, onset, offset, timing.likeness[opening]))
+        begun = written.start >= start - TOUCH
+        if not leg.joined:  # where the recording starts or cuts in, earlier notes may still be sounding
+            begun |= written.end > start + 0.03 / route.stretch
+        notes = np.flatnonzero(begun & (written.start < end - TOUCH))
+        opening = own[np.searchsorted(chords.start[own[1:]], written.start[notes] + TOUCH)]
+        closing = own[np.searchsorted(chords.start[own[1:]], written.end[notes] - TOUCH)]
+        # A fermata lengthens a note for as long as it is heard, but a rest that is cut short does not shorten it.
+        held = np.minimum(np.interp(written.end[notes], *clock), timing.fades[closing])
+        offsets = np.maximum(held, _in_tempo(written.end[notes], closing, chords, timing))
+        onsets = _in_tempo(written.start[notes], opening, chords, timing)
+        pass_numbers = np.maximum(passes[written.bar_at(written.start[notes])], 1)
+        columns.append((notes, pass_numbers, onsets, offsets, timing.likeness[opening]))
+    if not any(len(notes) for notes, *_ in columns):
+        raise ScoreAudioError(NOT_HEARD)
     return Performance(*map(np.concatenate, zip(*columns, strict=True))), bars
+
+
+def _in_tempo(position: Floats, chord: Indices, chords: Chords, timing: Timing) -> Floats:
+    """When each written position comes, counted at the local tempo from its chord, and kept within that chord."""
+    seconds = timing.onset[chord] + (position - chords.start[chord]) * timing.stretch[chord]
+    return seconds.clip(timing.onset[chord], timing.offset[chord])

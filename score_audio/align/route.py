@@ -90,7 +90,7 @@ class Cells:
         for by, price in enumerate(self.prices[:cell], 1):
             ways.append((totals[cell - by] - price[cell - by], cell - by, "on"))
         ways += [(totals[source] - REPEAT, source, "edge") for source in self.sources[self.targets == cell]]
-        ways.append((totals.max() - CUT, totals.argmax(), "cut"))
+        ways.append((totals.max() - CUT, int(totals.argmax()), "cut"))
         _, source, how = max(ways, key=lambda way: way[0])
         return int(source), how
 
@@ -103,7 +103,7 @@ class Cells:
 
 def pooled(power: Matrix) -> Matrix:
     """Band powers, a row for each step."""
-    return np.add.reduceat(power, np.arange(0, len(power), POOL)) / POOL
+    return np.add.reduceat(power, np.arange(0, len(power), POOL)) / np.float32(POOL)
 
 
 def choose_reading(written: Written, power: Matrix, semitones: Sequence[int], progress: Progress) -> tuple[int, float]:
@@ -153,7 +153,7 @@ def find_route(written: Written, heard: Matrix, stretch: float, progress: Progre
 
 def _legs(cells: Cells, path: Indices, way: NDArray[np.str_]) -> list[Leg]:
     steps = np.flatnonzero(way != "idle")
-    legs = []
+    legs: list[Leg] = []
     for run in np.split(steps, np.flatnonzero(way[steps[1:]] != "on") + 1) if len(steps) else []:
         visited, first = np.unique(path[run], return_index=True)
         start, end = cells.start[visited], cells.end[visited[-1]]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from score_audio.harmonic.nmf import Matrix
 from score_audio.score.model import Note, Score
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating]
 Indices = NDArray[np.intp]
 
 UNMARKED_TEMPO = 100.0
@@ -59,3 +59,10 @@ class Written:
             area = np.append(0, np.cumsum(sounding[:-1] * np.diff(changes)))
             roll[:, pitch] = np.interp(ends, changes, area) - np.interp(starts, changes, area)
         return roll.clip(0) / np.maximum(ends - starts, 1e-3).astype(np.float32)[:, None]
+
+    def entries(self, starts: Floats, ends: Floats) -> Matrix:
+        """(intervals, 128): 1 for each pitch that begins between each start and end."""
+        roll = np.zeros((len(starts), 128), np.float32)
+        for row, first, last in zip(roll, *np.searchsorted(self.start, [starts - TOUCH, ends - TOUCH]), strict=True):
+            row[self.pitch[first:last][self.pitched[first:last]]] = 1
+        return roll
