@@ -11,4 +11,5 @@ def test_any_run_of_frames_inverts_to_the_same_samples(first, count):
     audio = ArrayAudio(np.random.default_rng(0).standard_normal((2, 1000), np.float32), 8000)
     grid = Grid(8000, 128, 32)
     expected = audio.read((first + 1) * 32, (first + count - 2) * 32)
-    np.testing.assert_allclose(grid.samples(grid.spectra(audio, first, first + count)), expected, atol=1e-5)
+    samples = grid.overlap_add(grid.spectra(audio, first, first + count))
+    np.testing.assert_allclose(samples[:, 96:-96], expected, atol=1e-5)

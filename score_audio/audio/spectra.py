@@ -42,17 +42,16 @@ class Grid:
         frames = sliding_window_view(samples, self.size, axis=-1)[:, :: self.hop]
         return fft.rfft(frames * (hann(self.size) * np.float32(4 / self.size)))
 
-    def samples(self, spectra: Spectra) -> Block:
-        """Invert `spectra`, keeping the samples that no missing frame touches. The hop must divide the size.
+    def overlap_add(self, spectra: Spectra) -> Block:
+        """Invert `spectra`, from the first frame's start to the last one's end. The hop must divide the size.
 
-        They start size / 2 - hop samples after the first frame's centre, and end as far before the last one's.
+        Within size - hop of either end, the neighbouring frames have yet to be added.
         """
         overlap, window = self.size // self.hop, hann(self.size)
         frames = fft.irfft(spectra, self.size)
         frames *= window * np.float32(self.size / 4 * self.hop / np.sum(window**2))
-        hops = frames.reshape(*frames.shape[:-1], overlap, self.hop)
-        count = frames.shape[-2] - overlap + 1
-        total = np.zeros((*frames.shape[:-2], count, self.hop), np.float32)
+        channels, count, _ = frames.shape
+        total = np.zeros((channels, count + overlap - 1, self.hop), np.float32)
         for offset in range(overlap):
-            total += hops[..., offset : offset + count, overlap - 1 - offset, :]
-        return total.reshape(*frames.shape[:-2], -1)
+            total[:, offset : offset + count] += frames[..., offset * self.hop : (offset + 1) * self.hop]
+        return total.reshape(channels, -1)

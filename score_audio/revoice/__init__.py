@@ -1,0 +1,1 @@
+"""A stem + its notes -> another instrument."""

@@ -1,0 +1,51 @@
+"""The default re-voicer: AdaTT on the compact backbone."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from score_audio import weights
+from score_audio.audio.source import Audio, Block
+from score_audio.revoice.expression import BLOCK_FRAMES, measure_bend, measure_levels
+from score_audio.revoice.latent import average, frame_hop
+from score_audio.revoice.room import follow_level, reverberate, room_response
+from score_audio.stages import PlayedNote, Progress, no_progress
+
+if TYPE_CHECKING:
+    from score_audio.revoice.network import Generator
+
+
+class CompactRevoicer:
+    """With the shipped weights, or with others from `train revoicer`. Torch is loaded on first use."""
+
+    def __init__(self, path: Path = weights.REVOICER) -> None:
+        self.path = path
+
+    @cached_property
+    def version(self) -> str:
+        return f"compact-1-{weights.fingerprint(self.path)}"
+
+    @cached_property
+    def network(self) -> "Generator":
+        from score_audio.revoice.player import load_generator
+
+        return load_generator(self.path)
+
+    def __call__(
+        self, notes: Sequence[PlayedNote], stem: Audio, target: str, *, seed: int = 0, progress: Progress = no_progress
+    ) -> Iterator[Block]:
+        from score_audio.revoice.player import Player
+
+        hop = frame_hop(stem.rate)
+        levels = measure_levels(stem, hop)
+        power, bend = average(levels.power), partial(measure_bend, stem, hop)
+        player = Player(self.network, notes, target, power=power, rate=stem.rate, seed=seed, bend=bend)
+        placed = reverberate(
+            player.blocks(BLOCK_FRAMES), room_response(levels.covariance, stem.rate), BLOCK_FRAMES * hop
+        )
+        done = 0
+        for block in follow_level(placed, power, player.voices > 0, hop):
+            yield block[:, : stem.frames - done]
+            done += block.shape[1]
+            progress(min(1, done / stem.frames))

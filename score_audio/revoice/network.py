@@ -1,0 +1,113 @@
+"""The compact backbone: a small text-conditioned diffusion model that predicts velocity."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import layer_norm, silu
+
+from score_audio.revoice.adatt import AdaTT, Conv, zeroed
+from score_audio.revoice.conditions import NOTE_FEATURES
+from score_audio.revoice.latent import LATENT
+from score_audio.revoice.prompts import TEXT_WIDTH
+from score_audio.score.vocabulary import ARTICULATION_ORDER, DYNAMIC_ORDER
+
+LIBRARY_SLOTS = 32
+SAMPLING_SIGMAS = (30, 3, 1.2, 0.6, 0.3, 0.16, 0.08, 0.04)
+
+
+@dataclass(frozen=True)
+class Config:
+    width: int = 160
+    dilations: tuple[int, ...] = (1, 4, 2, 8, 20, 3, 1)
+    controlled_blocks: int = 2
+    style_width: int = 128
+
+
+class Conditions(NamedTuple):
+    features: Tensor  # (batch, frames, NOTE_FEATURES)
+    marks: Tensor  # (batch, frames, 2): articulation, dynamic
+    expression: Tensor  # (batch, frames, 2): bins of f0 and RMS
+    text: Tensor  # (batch, TEXT_WIDTH)
+    source: Tensor  # (batch, 2): the sample library or 0, and whether to sound like connected playing
+
+
+class Encoded(NamedTuple):
+    """The conditions, as far as they can be worked out without the noise."""
+
+    content: Tensor
+    signal: Tensor
+    style: Tensor
+
+
+class Block(nn.Module):
+    def __init__(self, config: Config, dilation: int) -> None:
+        super().__init__()
+        self.modulation = zeroed(nn.Linear(config.style_width, 3 * config.width))
+        self.conv = Conv(config.width, 2 * config.width, dilation)
+        self.out = nn.Linear(config.width, config.width)
+
+    def forward(self, hidden: Tensor, style: Tensor) -> Tensor:
+        scale, shift, gain = self.modulation(style).chunk(3, -1)
+        gate, value = self.conv(torch.addcmul(shift, layer_norm(hidden, hidden.shape[-1:]), 1 + scale)).chunk(2, -1)
+        return torch.addcmul(hidden, self.out(silu(gate) * value), 1 + gain)
+
+
+class Generator(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.config, width, style = config, config.width, config.style_width
+        self.project = nn.Linear(LATENT, width)
+        self.notes = nn.Linear(NOTE_FEATURES, width)
+        self.articulation = nn.Embedding(len(ARTICULATION_ORDER), width)
+        self.dynamic = nn.Embedding(len(DYNAMIC_ORDER), width)
+        self.text = nn.Sequential(nn.Linear(TEXT_WIDTH, style), nn.SiLU(), nn.Linear(style, style))
+        self.library = nn.Embedding(LIBRARY_SLOTS, style)
+        self.connected = nn.Embedding(2, style)
+        self.style_to_content = nn.Linear(style, width)
+        self.noise_level = nn.Linear(16, style)
+        self.mix_style = nn.Linear(style, style)
+        self.blocks = nn.ModuleList(Block(config, dilation) for dilation in config.dilations)
+        self.head = zeroed(nn.Linear(width, LATENT))
+        self.gains = zeroed(nn.Linear(style, 2 * LATENT))
+        self.adatt = AdaTT(list(self.blocks)[: config.controlled_blocks], width, TEXT_WIDTH)
+        for table in (self.articulation, self.dynamic, self.library, self.connected):
+            nn.init.normal_(table.weight, std=0.1)
+
+    def encode(self, given: Conditions) -> Encoded:
+        style = self.text(given.text) + self.library(given.source[:, 0]) + self.connected(given.source[:, 1])
+        content = (
+            self.notes(given.features) + self.articulation(given.marks[..., 0]) + self.dynamic(given.marks[..., 1])
+        )
+        content = content + self.style_to_content(style)[:, None]
+        return Encoded(content, self.adatt.signal(given.expression, given.text), style)
+
+    def velocity(self, noisy: Tensor, angle: Tensor, given: Encoded) -> Tensor:
+        """For noisy = cos(angle) · latent + sin(angle) · noise, estimate cos(angle) · noise − sin(angle) · latent."""
+        phases = angle.tan().log()[:, None] * torch.logspace(-0.8, 0.5, 8, device=angle.device)
+        style = given.style + self.noise_level(torch.cat([phases.sin(), phases.cos()], -1))
+        style = silu(self.mix_style(silu(style)))[:, None]
+        hidden = self.adatt(self.blocks, self.project(noisy) + given.content, given.signal, style)
+        skip, gain = self.gains(style).float().chunk(2, -1)
+        return self.head(hidden).float() * (1 + gain) + skip * noisy
+
+    def forward(self, noisy: Tensor, angle: Tensor, given: Conditions) -> Tensor:
+        return self.velocity(noisy, angle, self.encode(given))
+
+    def sample(self, noise: Tensor, given: Conditions) -> Tensor:
+        """Second-order multistep sampling, which loses less of the small fluctuations than DDIM does in few steps."""
+        encoded, sigmas = self.encode(given), torch.tensor(SAMPLING_SIGMAS, device=noise.device)
+
+        def denoise(state: Tensor, sigma: Tensor) -> Tensor:
+            angle = sigma.atan()
+            noisy = state * angle.cos()
+            return angle.cos() * noisy - angle.sin() * self.velocity(noisy, angle.expand(len(state)), encoded)
+
+        state, earlier = noise * sigmas[0], None
+        for sigma, following in pairwise(sigmas):
+            clean, step = denoise(state, sigma), (sigma / following).log()
+            aim = clean if earlier is None else clean + (clean - earlier[0]) * step / (2 * earlier[1])
+            state, earlier = torch.lerp(aim, state, following / sigma), (clean, step)
+        return denoise(state, sigmas[-1])

@@ -1,0 +1,68 @@
+"""Putting a dry instrument where the old one was, and at its level."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from score_audio.audio.source import Block
+from score_audio.revoice.expression import frame_power
+from score_audio.revoice.latent import AVERAGE_FRAMES, Array, average
+
+REVERBERATION_SECONDS = 1.5
+WETTEST = 0.6
+
+
+def room_response(covariance: NDArray[np.float64], rate: int) -> Block:
+    """An impulse response with the stem's balance, and as much reverberation as its channels are unalike.
+
+    One channel tells nothing of the room, and so stays dry.
+    """
+    power = np.diag(covariance) + 1e-30
+    strengths, directions = np.linalg.eigh(covariance)
+    wet = min(WETTEST, 2 * strengths[-2] / (strengths[-2:].sum() + 1e-30)) if len(power) > 1 else 0
+    direct = directions[:, -1] * np.sign(directions[:, -1].sum() or 1) * np.sqrt(1 - wet)
+    time = np.arange(int(REVERBERATION_SECONDS * rate) if wet > 0.01 else 1) / rate
+    response = np.random.default_rng(0).standard_normal((len(power), len(time)))
+    response *= 10 ** (-3 * time / REVERBERATION_SECONDS) * (time > 0.012)
+    response *= np.sqrt(max(wet, 0)) / (np.linalg.norm(response) + 1e-30)
+    response[:, 0] = direct
+    gains = np.sqrt(power / power.mean()) / (np.linalg.norm(response, axis=1) + 1e-30)
+    return (response * gains[:, None]).astype(np.float32)
+
+
+def reverberate(blocks: Iterable[Array], response: Block, block_size: int) -> Iterator[Block]:
+    """Convolve consecutive mono blocks of `block_size` samples."""
+    if response.shape[1] == 1:
+        yield from (response * block for block in blocks)
+        return
+    size = fft.next_fast_len(block_size + response.shape[1], real=True)
+    spectrum, tail = fft.rfft(response, size), np.zeros((len(response), size - block_size), np.float32)
+    for block in blocks:
+        wet = fft.irfft(fft.rfft(block, size) * spectrum, size)
+        wet[:, : tail.shape[1]] += tail
+        tail = wet[:, block_size:]
+        yield wet[:, :block_size]
+
+
+def follow_level(
+    blocks: Iterator[Block], wanted: NDArray[np.floating], sounding: NDArray[np.bool_], hop: int
+) -> Iterator[Block]:
+    """Ride the gain, within 8 dB, so that the average power is `wanted`. Outside the notes it is never raised."""
+    margin, done = 2 * AVERAGE_FRAMES, 0
+    power = np.zeros(len(wanted))
+    following = next(blocks, None)
+    while following is not None:
+        block, following = following, next(blocks, None)
+        count = block.shape[1] // hop
+        power[done : done + count] = frame_power(block, hop)
+        if following is not None:
+            power[done + count : done + count + margin] = frame_power(following[:, : margin * hop], hop)
+        near = slice(max(0, done - margin), done + count + margin)
+        error = np.log((wanted[near] + 1e-20) / (average(power[near]) + 1e-20)) / 2
+        correction = average(error.clip(-0.92, 0.92 * sounding[near]))
+        edges = np.exp(np.pad(correction, (0, 1), "edge")[done - near.start :][: count + 1]).astype(np.float32)
+        gain = edges[:-1, None] + np.diff(edges)[:, None] * (np.arange(hop, dtype=np.float32) / hop)
+        yield np.multiply(block, gain.ravel(), dtype=np.float32)
+        done += count

@@ -1,0 +1,1 @@
+"""Alignment + recording -> stems."""

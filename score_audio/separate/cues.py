@@ -1,0 +1,75 @@
+"""What SCISSOR hears: level, phase and stereo cues per bin, and their summary in bands."""
+
+from dataclasses import dataclass
+from functools import cache
+from math import pi
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import avg_pool1d, pad
+
+from score_audio.audio.spectra import Spectra
+from score_audio.separate.scene import FINE_BINS, fit_bins
+
+BANDS = 96
+BAND_BINS = 2048  # the bands reach 22 kHz, and the top one stands for all that is higher
+BAND_FEATURES = 7
+
+
+@cache
+def band_filters() -> Tensor:
+    """(BANDS, BAND_BINS) triangles on a mel-like scale, which add up to 1 in every bin."""
+    knee = 48
+    position = np.log1p(np.arange(BAND_BINS) / knee) / np.log1p((BAND_BINS - 1) / knee) * (BANDS - 1)
+    return torch.tensor(np.maximum(0, 1 - np.abs(position - np.arange(BANDS)[:, None])), dtype=torch.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Cues:
+    """All but `spectra` and `bands` are (frames, FINE_BINS). Levels are relative to the 3 s around."""
+
+    spectra: Tensor  # (channels, frames, FINE_BINS)
+    magnitude: Tensor
+    level: Tensor  # the magnitude, compressed
+    advance: Tensor  # unit phase since the frame before
+    slope: Tensor  # unit phase from the bin below, 1 for a steady partial
+    image: Tensor  # and a last axis: left over right, in phase, out of phase; zero unless stereo
+    bands: Tensor  # (frames, BANDS, BAND_FEATURES)
+
+
+def power_of(spectra: Tensor) -> Tensor:
+    return spectra.real.square() + spectra.imag.square()
+
+
+def listen(recording: Spectra, device: torch.device) -> Cues:
+    whole = torch.from_numpy(fit_bins(recording, BAND_BINS)).to(device)
+    power = power_of(whole).mean(0)
+    around = avg_pool1d(power.sum(1)[None], 129, 1, 64, count_include_pad=False).T
+    gain = 3 * (around + 1e-3 * around.mean() + 1e-24).rsqrt()
+    spectra, power = whole[..., :FINE_BINS] * gain, power * gain * gain
+    fine_power = power[:, :FINE_BINS]
+
+    def unit_phase(products: Tensor) -> Tensor:
+        total = products.sum(0)
+        return total * (power_of(total) + 1e-16).rsqrt()
+
+    advance = pad(unit_phase(spectra[:, 1:] * spectra[:, :-1].conj()), (0, 0, 1, 0))
+    slope = -pad(unit_phase(spectra[..., 1:] * spectra[..., :-1].conj()), (1, 0))
+    image = power.new_zeros(*fine_power.shape, 3)
+    if len(spectra) == 2:
+        cross = spectra[0] * spectra[1].conj()
+        difference = power_of(spectra[0]) - fine_power
+        image = torch.stack([difference, cross.real, cross.imag], -1) / (fine_power[..., None] + 1e-9)
+
+    def compress(energy: Tensor) -> Tensor:
+        return (energy + 1e-7).log() / 4 + 1.5
+
+    filters = band_filters().to(device)
+    band_power = power @ filters.T
+    bin_advance = torch.arange(FINE_BINS, device=device) * (-pi / 2)  # a hop is a quarter of the window
+    deviation = advance * torch.complex(bin_advance.cos(), bin_advance.sin())
+    weighted = torch.stack([deviation.real, deviation.imag, slope.real, slope.imag, image[..., 0], image[..., 1]])
+    averages = (weighted * fine_power) @ filters[:, :FINE_BINS].T / (band_power + 1e-9)
+    bands = torch.cat([compress(band_power)[None], averages]).permute(1, 2, 0)
+    return Cues(spectra, fine_power.sqrt(), compress(fine_power), advance, slope, image, bands)

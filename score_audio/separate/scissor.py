@@ -1,0 +1,52 @@
+"""The default separator."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from score_audio import weights
+from score_audio.audio.spectra import Spectra
+from score_audio.separate.chunks import ChunkedSeparator
+from score_audio.separate.scene import FINE_BINS, Scene
+
+if TYPE_CHECKING:
+    from score_audio.separate.network import Scissor
+
+
+class ScissorSeparator(ChunkedSeparator):
+    """SCISSOR with the shipped weights, or with others from `train separator`. Torch is loaded on first use."""
+
+    def __init__(self, path: Path = weights.SEPARATOR) -> None:
+        self.path = path
+
+    @cached_property
+    def version(self) -> str:
+        return f"scissor-1-{weights.fingerprint(self.path)}"
+
+    @cached_property
+    def network(self) -> "Scissor":
+        from score_audio.separate.network import Config, Scissor
+
+        tensors, _, about = weights.read_weights(self.path, "separator")
+        network = Scissor(Config(**about["config"]))
+        network.load_state_dict(tensors)
+        return network.requires_grad_(False).eval()
+
+    def masks(self, scene: Scene) -> Iterator[Spectra]:
+        from score_audio.separate.inputs import make_inputs
+        from score_audio.separate.network import channel_masks
+
+        filters = self.network.filters
+        estimate = self.network(make_inputs(scene, filters.device))
+        channels, frames, bins = scene.spectra.shape
+        for player in range(len(scene.players)):
+            fine = channel_masks(estimate.mask[:, player, None], channels)[0].cpu().numpy()
+            coarse = (estimate.band_allocation[player] @ filters[:, FINE_BINS:]).cpu().numpy()
+            mask = np.empty((len(fine), frames, max(bins, filters.shape[1])), np.complex64)
+            mask[..., :FINE_BINS] = fine
+            mask[..., FINE_BINS : filters.shape[1]] = coarse
+            mask[..., filters.shape[1] :] = coarse[:, -1:]
+            yield mask[..., :bins]

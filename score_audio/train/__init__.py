@@ -1,0 +1,1 @@
+"""Data and recipes for both models. Nothing at run time imports this."""

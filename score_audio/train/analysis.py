@@ -1,0 +1,100 @@
+"""Recorded playing -> the synthesiser's controls."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy import fft
+from scipy.ndimage import convolve1d, median_filter
+
+from score_audio.audio.spectra import hann
+from score_audio.harmonic.nmf import hertz
+from score_audio.harmonic.pitch import track_pitch
+from score_audio.revoice.latent import FRAME_SECONDS, NOISE_EDGES, PARTIALS, Array, Controls
+from score_audio.train.labels import RATE
+from score_audio.train.samples import Clip
+
+HOP = round(FRAME_SECONDS * RATE)
+MARGIN = 12  # frames either side of a note that its widest window can reach
+
+
+def analyse_clip(clip: Clip) -> Clip:
+    """The clip with its data as (frames, 1 + partials + bands): the bend in cents, then powers in dB."""
+    signal = clip.data.astype(np.float32)
+    edges = [0, *(round(label.onset / HOP) for label in clip.notes[1:]), len(signal) // HOP + 1]
+    signal = np.pad(signal, (MARGIN * HOP, (MARGIN + 1) * HOP))
+    notes = [
+        analyse(signal[first * HOP : (last + 2 * MARGIN) * HOP], label.pitch)
+        for label, first, last in zip(clip.notes, edges, edges[1:], strict=False)
+    ]
+    table = np.concatenate([np.column_stack([bend, 10 * np.log10(power + 1e-14)]) for bend, power in notes])
+    _quieten_joins(table, clip)
+    return replace(clip, data=table.astype(np.float16))
+
+
+def _quieten_joins(table: NDArray[np.floating], clip: Clip) -> None:
+    """Where two notes overlap, each analyses as noise under the other. Hold it near the notes' own noise."""
+    noise = table[:, 1 + PARTIALS :]
+    spans = [(round(label.onset / HOP), round(label.offset / HOP)) for label in clip.notes]
+    for (first, end), (start, last) in pairwise(spans):
+        if start - end < 12:
+            usual = np.maximum(*(np.percentile(noise[a:b], 30, axis=0) for a, b in ((first, end), (start, last))))
+            join = noise[max(first, start - 6) : min(last, start + 14)]
+            np.minimum(join, usual + 4, out=join)
+
+
+def controls_of(table: NDArray[np.float16]) -> Controls:
+    """Read back what `analyse_clip` stored."""
+    values = table.astype(np.float32)
+    return Controls(values[:, 0], np.exp(values[:, 1:] * np.float32(np.log(10) / 10)))
+
+
+def analyse(signal: Array, pitch: float) -> Controls:
+    """The controls of one note near `pitch`, without the MARGIN frames at either end of `signal`."""
+    frames, kept = np.arange(len(signal) // HOP), slice(MARGIN, -MARGIN)
+    tracked, clarity = (curve[frames] for curve in track_pitch(signal, RATE, HOP, low=pitch - 1.2, high=pitch + 1.2))
+    clear = clarity > 0.75
+    clear[:MARGIN] = clear[-MARGIN:] = False
+    f0 = hertz(np.interp(frames, frames[clear], tracked[clear]) if clear.any() else np.full(len(frames), pitch))
+    periods = max(4, 2 * round(0.016 * float(hertz(pitch))))
+
+    spectra, cycles = _spectra_along(signal, median_filter(f0, 3), periods)
+    numbers = np.arange(1, min(6, (spectra.shape[1] - 1) // periods) + 1)
+    partials = spectra[:, numbers * periods] * np.exp(-2j * np.pi * numbers * cycles[:, None])
+    advance = np.pad(partials[1:] * partials[:-1].conj(), ((1, 1), (0, 0)))
+    advance = advance[1:] + advance[:-1]
+    error = (np.abs(advance) * np.angle(advance)).sum(axis=1) / ((np.abs(advance) * numbers).sum(axis=1) + 1e-20)
+    f0 = (median_filter(f0, 3) + clear * error / (2 * np.pi * FRAME_SECONDS)).clip(*hertz([pitch - 1.3, pitch + 1.3]))
+
+    power = np.abs(_spectra_along(signal, f0, periods)[0][kept]) ** 2 / 2
+    # A row per frame, a column per partial, and along the last axis the bins from it up to the next.
+    cells = power[:, : power.shape[1] // periods * periods].reshape(len(power), -1, periods)
+    harmonic = np.pad(cells[:, 1:, 0], ((0, 0), (0, PARTIALS)))[:, :PARTIALS]
+    clearance = max(2, periods // 3)
+    gaps = cells[..., clearance : periods - clearance + 1].mean(axis=2)
+    gaps[:, PARTIALS + 1 :] = cells[:, PARTIALS + 1 :].mean(axis=2)  # partials past the last count as noise
+    gaps = convolve1d(gaps * (periods / 1.5), [0.25, 0.5, 0.25], axis=0, mode="nearest")  # 1.5: Hann's noise bandwidth
+    below = (NOISE_EDGES[:, None] / hertz(pitch) - np.arange(gaps.shape[1])).clip(0, 1)
+    noise = gaps @ np.diff(below, axis=0).T.astype(np.float32)
+    return Controls((1200 * np.log2(f0[kept] / hertz(pitch))).astype(np.float32), np.hstack([harmonic, noise]))
+
+
+def _spectra_along(
+    signal: Array, f0: NDArray[np.float64], periods: int
+) -> tuple[NDArray[np.complex64], NDArray[np.float64]]:
+    """Resample so that every period is as long, which puts partial k in bin k · periods whatever the vibrato.
+
+    Returns each frame's spectrum, and the cycle at which its window starts.
+    """
+    cycles = (np.cumsum(f0) - f0 / 2 - f0[0] / 2) * FRAME_SECONDS
+    steps = fft.next_fast_len(int(RATE / f0.mean()), real=True)
+    size = steps * periods
+    positions = np.interp(np.arange(int(cycles[-1] * steps)) / steps, cycles, np.arange(len(f0)) * float(HOP))
+    whole = positions.astype(np.intp).clip(1, len(signal) - 3)
+    t = (positions - whole).astype(np.float32)
+    a, b, c, d = (signal[whole + offset] for offset in (-1, 0, 1, 2))
+    warped = b + 0.5 * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)))  # Catmull-Rom
+    starts = (np.round(cycles * steps).astype(np.intp) - size // 2).clip(0, len(warped) - size)
+    return fft.rfft(sliding_window_view(warped, size)[starts] * (hann(size) * np.float32(4 / size))), starts / steps

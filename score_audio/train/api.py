@@ -1,0 +1,73 @@
+"""Training, from a folder of samples to a file of weights."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+
+from score_audio.errors import ScoreAudioError
+from score_audio.train.analysis import analyse_clip
+from score_audio.train.bank import read_bank, write_bank
+from score_audio.train.loop import Run, fit
+from score_audio.train.manifest import read_manifest
+from score_audio.train.revoicer import revoicer_recipe
+from score_audio.train.samples import Corpus, read_clips, read_rooms
+from score_audio.train.separator import separator_recipe
+from score_audio.weights import read_weights, write_weights
+
+Report = Callable[[str], None]
+
+
+def load_corpus(model: str, samples: Path, report: Report) -> Corpus:
+    """`samples` is a folder with a manifest.csv, or a bank."""
+    if not samples.is_dir():
+        return read_bank(samples, model)
+    entries = read_manifest(samples / "manifest.csv")
+    report(f"Reading {len(entries)} clips")
+    clips = read_clips(samples, entries)
+    corpus = (
+        Corpus(list(clips), read_rooms(samples)) if model == "separator" else Corpus([*map(analyse_clip, clips)], [])
+    )
+    if not any(clip.entry.pitch is not None for clip in corpus.clips):
+        raise ScoreAudioError(f"no single note in {samples} has its stated pitch; check the manifest's pitch column")
+    report(f"Found notes in {len(corpus.clips)} of them")
+    return corpus
+
+
+def train(model: str, samples: Path, output: Path, run: Run, *, report: Report = print) -> None:
+    """Train the "separator" or the "revoicer", resuming `run.checkpoint` if it exists, and write its weights."""
+    if output.resolve() == run.checkpoint.resolve():
+        raise ScoreAudioError(f"{output} can't be both the weights and the checkpoint; name two files")
+    for path in (output, run.checkpoint):
+        _check_writable(path)
+        if path.exists():
+            read_weights(path, model)  # so that no other file is overwritten
+    try:
+        torch.zeros(1, device=run.device)
+    except (RuntimeError, AssertionError) as error:
+        raise ScoreAudioError(f"torch cannot use the device {run.device!r}; try --device cpu") from error
+    clips, rooms = load_corpus(model, samples, report)
+    recipe = separator_recipe(clips, rooms, run.batch) if model == "separator" else revoicer_recipe(clips, run.batch)
+    fit(recipe, run, report)
+    export_weights(model, run.checkpoint, output)
+    report(f"Wrote {output}")
+
+
+def export_weights(model: str, checkpoint: Path, output: Path) -> None:
+    """A checkpoint without its optimiser."""
+    weights, _, about = read_weights(checkpoint, model)
+    write_weights(output, model, weights, {}, about)
+
+
+def make_bank(model: str, samples: Path, output: Path, *, megabytes: float, report: Report = print) -> None:
+    if output.exists():
+        raise ScoreAudioError(f"{output} exists; remove it or name another file")
+    _check_writable(output)
+    kept = write_bank(output, model, load_corpus(model, samples, report), megabytes)
+    report(f"Wrote {kept} clips to {output}")
+
+
+def _check_writable(path: Path) -> None:
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise ScoreAudioError(f"cannot write {path}; choose a folder that exists and that you can write to")

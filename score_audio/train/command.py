@@ -1,0 +1,62 @@
+"""`score-audio train`. On a machine with only the training libraries: `python -m score_audio.train.command`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+FILE = click.Path(path_type=Path)
+POSITIVE = click.FloatRange(min=0, min_open=True)
+
+
+@click.group()
+def train() -> None:
+    """Train a model from a folder of samples."""
+
+
+def _add_model(model: str, summary: str, *, batch: int, learning_rate: float) -> None:
+    @train.command(model, help=f"{summary} SAMPLES is a folder with a manifest.csv, or a bank.")
+    @click.argument("samples", type=FILE)
+    @click.option("-o", "--output", type=FILE, required=True, help="Where to write the weights.")
+    @click.option("--checkpoint", type=FILE, help="Resumed if it exists, and saved every minute. [default: beside -o]")
+    @click.option("--minutes", type=POSITIVE, default=60, show_default=True)
+    @click.option("--batch", type=click.IntRange(min=1), default=batch, show_default=True)
+    @click.option("--learning-rate", type=POSITIVE, default=learning_rate, show_default=True)
+    @click.option("--device", default="cpu", show_default=True)
+    @click.option("--workers", type=click.IntRange(min=0), default=0, help="Processes that make the data.")
+    @click.option("--compile", is_flag=True, help="Use torch.compile, which needs a C++ compiler.")
+    @click.option("--seed", type=click.IntRange(min=0), default=0)
+    def command(samples: Path, output: Path, checkpoint: Path | None, **options: Any) -> None:
+        from score_audio.train import api
+
+        run = api.Run(checkpoint or output.with_suffix(".checkpoint.safetensors"), **options)
+        api.train(model, samples, output, run, report=click.echo)
+
+
+_add_model("separator", "Train SCISSOR.", batch=2, learning_rate=0.003)
+_add_model("revoicer", "Train AdaTT's compact generator.", batch=16, learning_rate=0.002)
+
+
+@train.command()
+@click.argument("model", type=click.Choice(["separator", "revoicer"]))
+@click.argument("samples", type=FILE)
+@click.option("-o", "--output", type=FILE, required=True)
+@click.option("--megabytes", type=POSITIVE, default=34, show_default=True)
+def bank(model: str, samples: Path, output: Path, megabytes: float) -> None:
+    """Pack samples into one small file to train from."""
+    from score_audio.train import api
+
+    api.make_bank(model, samples, output, megabytes=megabytes, report=click.echo)
+
+
+@train.command()
+@click.option("-o", "--output", type=FILE, required=True)
+def prompts(output: Path) -> None:
+    """Embed the built-in prompts with T5, which is downloaded."""
+    from score_audio.train.prompts import embed_prompts
+
+    embed_prompts(output)
+
+
+if __name__ == "__main__":
+    train()

@@ -1,0 +1,89 @@
+"""The table that says which clip lies where in a folder of samples."""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from score_audio.errors import ScoreAudioError
+from score_audio.score.instruments import INSTRUMENTS
+from score_audio.score.model import Articulation, Dynamic
+
+REQUIRED = ("file", "start", "frames", "instrument", "pitch", "articulation")
+SYNONYMS = {"cor-anglais": "english-horn"}
+YES_NO = {"": False, "0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
+
+
+@dataclass(frozen=True)
+class Entry:
+    file: str
+    start: int
+    frames: int
+    instrument: str
+    section: bool
+    pitch: int | None  # None for a phrase
+    articulation: Articulation
+    dynamic: Dynamic | None
+    library: str
+
+
+def read_manifest(path: Path) -> list[Entry]:
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except OSError as error:
+        raise ScoreAudioError(f"cannot read {path} ({error.strerror}); name a folder that has a manifest") from error
+    except UnicodeError as error:
+        raise ScoreAudioError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
+    for delimiter in ",;\t":
+        rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
+        for top, row in enumerate(rows):
+            header = [_word(cell) for cell in row]
+            if set(REQUIRED) <= set(header):
+                return _entries(path, header, rows[top + 1 :], first_line=top + 2)
+    raise ScoreAudioError(f"{path} has no header row; it needs the columns {', '.join(REQUIRED)}")
+
+
+def _word(cell: str) -> str:
+    return "-".join(cell.lower().split())
+
+
+def _entries(path: Path, header: list[str], rows: list[list[str]], first_line: int) -> list[Entry]:
+    entries = []
+    for line, row in enumerate(rows, first_line):
+        if any(row):
+            try:
+                entries.append(_entry(dict(zip(header, row + [""] * len(header), strict=False))))
+            except ValueError as error:
+                raise ScoreAudioError(f"{path}, line {line}: {error}") from error
+    if not entries:
+        raise ScoreAudioError(f"{path} lists no clips; add a row for each")
+    return entries
+
+
+def _entry(row: dict[str, str]) -> Entry:
+    def whole(column: str) -> int:
+        digits = row[column].removesuffix(".0")
+        if not digits.isdecimal():
+            raise ValueError(f"{column} is {row[column]!r}; write a whole number in plain digits")
+        return int(digits)
+
+    def choice(column: str, value: str, choices: tuple[str, ...]) -> str:
+        if value not in choices:
+            raise ValueError(f"{column} is {row[column]!r}; use one of {', '.join(filter(None, choices))}")
+        return value
+
+    instrument, style = _word(row["instrument"]), _word(row["articulation"])
+    is_phrase = style.startswith("phrase")
+    if is_phrase or style == "struck":
+        style = "short" if style == "phrase-staccato" else "sustain"
+    return Entry(
+        file=row["file"],
+        start=whole("start"),
+        frames=whole("frames"),
+        instrument=choice("instrument", SYNONYMS.get(instrument, instrument), tuple(INSTRUMENTS)),
+        section=YES_NO[choice("section", row.get("section", "").lower(), tuple(YES_NO))],
+        pitch=None if is_phrase else whole("pitch"),
+        articulation=choice("articulation", style, get_args(Articulation)),  # type: ignore[arg-type]
+        dynamic=choice("dynamic", row.get("dynamic", "").lower(), ("", *get_args(Dynamic))) or None,  # type: ignore[arg-type]
+        library=row.get("library", "").lower(),
+    )

@@ -1,0 +1,48 @@
+"""The first stage of AdaTT's recipe: reconstruction, with the scale predictors held at their initial values."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from score_audio.revoice.latent import LATENT, PARTIALS
+from score_audio.revoice.network import Conditions, Config, Generator
+from score_audio.train.crops import Crops
+from score_audio.train.loop import Recipe, mixed_precision
+from score_audio.train.samples import Clip
+
+# Pitch and level are heard most, then the low partials.
+EMPHASIS = torch.cat(
+    [torch.full((2,), 4.0), 2.5 / torch.arange(1, PARTIALS + 1) ** 0.4, torch.full((LATENT - 2 - PARTIALS,), 0.6)]
+)
+
+
+def revoicer_recipe(clips: Sequence[Clip], batch: int) -> Recipe:
+    crops = Crops(clips)
+
+    def draw(rng: np.random.Generator) -> list[np.ndarray]:
+        return [np.stack(field) for field in zip(*(crops.draw(rng) for _ in range(batch)), strict=True)]
+
+    return Recipe("revoicer", _build, draw, _learn)
+
+
+def _build(config: dict[str, Any]) -> Generator:
+    model = Generator(Config(**config))
+    for predictor in model.adatt.scale_predictors():
+        predictor.requires_grad_(False)
+    return model
+
+
+def _learn(model: Generator, batch: list[np.ndarray]) -> dict[str, float]:
+    device = model.head.weight.device
+    latent, weight, *conditions = (torch.from_numpy(field).to(device) for field in batch)
+    # Noise levels are spread evenly over a batch, and are mostly low, where the small fluctuations are.
+    quantiles = (torch.arange(len(latent), device=device) + torch.rand((), device=device)) / len(latent)
+    angle = (1.7 * torch.special.ndtri(quantiles.clamp(0.01, 0.995)) - 0.5).exp().atan()
+    cos, sin, noise = angle.cos()[:, None, None], angle.sin()[:, None, None], torch.randn_like(latent)
+    with mixed_precision(device):
+        velocity = model(cos * latent + sin * noise, angle, Conditions(*conditions))
+    loss = ((velocity - (cos * noise - sin * latent)).square() * weight * EMPHASIS.to(device)).mean()
+    (10 * loss).backward()
+    return {"loss": loss.item()}
