@@ -8,6 +8,7 @@ import pytest
 import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.signal import oaconvolve
 
 from score_audio.align import HarmonicAligner
 from score_audio.audio.source import ArrayAudio
@@ -120,6 +121,14 @@ def test_the_score_settles_the_semitone_of_the_tuning(a):
     assert np.mean(errors(alignment, truth) < 0.05) >= 0.95
 
 
+def test_the_tuning_curve_follows_a_drift():
+    score, names = compose(24), ("high", "middle", "low")
+    flat, sharp = (play(score, cents=dict.fromkeys(names, cents))[0] for cents in (-20, 20))
+    half = len(flat) // 2
+    curve = align(score, mono(np.append(flat[:half], sharp[half:]))).tuning
+    assert (curve[0][1], curve[-1][1]) == pytest.approx((-20, 20), abs=4)
+
+
 @pytest.mark.parametrize("tempo", [None, 40.0, 400.0])
 def test_tempo_marks_may_be_missing_or_far_off(tempo):
     score = compose(tempo=tempo)
@@ -140,6 +149,20 @@ def test_the_recording_decides_which_bars_were_played(bars):
     assert [bar.pass_number for bar in alignment.bars] == [bars[: i + 1].count(bar) for i, bar in enumerate(bars)]
     assert len(alignment.notes) == len(truth)
     assert np.mean(errors(alignment, truth) < 0.05) >= 0.95
+
+
+def test_the_echo_at_a_fine_is_not_taken_for_the_bars_written_after_it():
+    score = compose(4, order=[0, 1, 2, 3, 0, 1])
+    # Bar 3 opens by repeating the last chord of bar 2.
+    parts = []
+    for part in score.parts:
+        final = max((note for note in part.notes if note.bar == 1), key=lambda note: note.quarter)
+        parts.append(replace(part, notes=tuple(replace(n, pitch=final.pitch) if n.bar == 2 else n for n in part.notes)))
+    score = replace(score, parts=tuple(parts))
+    samples = np.pad(play(score)[0], (0, RATE))
+    time = np.arange(RATE * 3 // 2) / RATE
+    hall = 0.02 * np.random.default_rng(0).standard_normal(len(time)) * 10 ** (-2 * time)
+    assert bars_of(align(score, mono(samples + oaconvolve(samples, hall)[: len(samples)]))) == list(score.order)
 
 
 def test_applause_and_a_long_pause_are_not_taken_for_music():

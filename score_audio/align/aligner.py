@@ -19,14 +19,14 @@ FLATTEST, SHARPEST = -230, 130  # cents: A = 392 to 466 Hz, and a little over
 class HarmonicAligner:
     """Finds every note that was played, with no trained model."""
 
-    version = "1"
+    version = "2"
 
     def __call__(self, score: Score, audio: Audio, *, progress: Progress = no_progress) -> Alignment:
         if not any(part.notes for part in score.parts if part.instrument != "percussion"):
             raise ScoreAudioError("the score has no pitched notes to follow; give a score with at least one such part")
         written = Written.of(score)
-        tuning, played, bars = _follow(written, audio, _share(progress, 0, 0.45))
-        timed = notes.time_notes(written, played, audio, tuning, _share(progress, 0.45, 1))
+        tuning, played, bars = _follow(written, audio, _share(progress, 0, 0.68))
+        timed = notes.time_notes(written, played, audio, tuning, _share(progress, 0.68, 1))
 
         duration = audio.frames / audio.rate
         onsets = np.clip(timed.onset * notes.FRAME, 0, max(duration - notes.FRAME, 0))
@@ -50,19 +50,19 @@ class HarmonicAligner:
 def _follow(written: Written, audio: Audio, progress: Progress) -> tuple[Tuning, Performance, list[PlayedBar]]:
     """The tuning, and what the ensemble played when."""
     tuning = features.measure_tuning(audio, _share(progress, 0, 0.15))
-    long, short = features.band_powers(audio, tuning, _share(progress, 0.15, 0.5))
+    long, short = features.band_powers(audio, tuning, _share(progress, 0.15, 0.48))
     steps, middle = pooled(long), np.median(tuning.cents)
     candidates = [shift for shift in (0, -1, 1, -2) if FLATTEST <= middle + 100 * shift <= SHARPEST]
-    shift, stretch = choose_reading(written, steps, candidates, _share(progress, 0.5, 0.65))
+    shift, stretch = choose_reading(written, steps, candidates, _share(progress, 0.48, 0.72))
     heard = features.harmony(features.transposed(steps, shift))
-    route = find_route(written, heard, stretch, _share(progress, 0.65, 0.75))
+    route = find_route(written, heard, stretch, _share(progress, 0.72, 0.82))
     if not route.legs:
         raise ScoreAudioError(NOT_HEARD)
     harmony = features.harmony(features.fresh(features.transposed(long, shift)))
     attacks = features.attacks(features.transposed(short, shift))
     del long, short  # an hour of them is 130 MB
     chords = list_chords(written, route)
-    timing = time_chords(written, route, chords, harmony, attacks, _share(progress, 0.75, 1))
+    timing = time_chords(written, route, chords, harmony, attacks, _share(progress, 0.82, 1))
     return Tuning(tuning.seconds, tuning.cents + 100 * shift), *unfold(written, route, chords, timing)
 
 

@@ -48,11 +48,12 @@ class Timing:
 
 def list_chords(written: Written, route: Route) -> Chords:
     rows: list[tuple[float, float, int, bool, float]] = []
-    doubt = DOUBT / route.stretch
+    doubt, fine = DOUBT / route.stretch, written.barlines[written.order[-1] + 1]
     for index, leg in enumerate(route.legs):
         open_start = not leg.joined
         open_end = index + 1 == len(route.legs) or not route.legs[index + 1].joined
-        low, high = leg.start - doubt * open_start, leg.end + doubt * open_end
+        limit = fine if leg.end <= fine + TOUCH else np.inf
+        low, high = leg.start - doubt * open_start, min(leg.end + doubt * open_end, limit)
         first, last = np.searchsorted(written.start, [low - TOUCH, high - TOUCH])
         if open_start:
             rows.append((0, 0, -1, True, leg.seconds[0] if rows else 0))
@@ -62,7 +63,7 @@ def list_chords(written: Written, route: Route) -> Chords:
             if not starts or start - starts[-1] > TOGETHER / route.stretch:
                 starts.append(start)
         if open_end:
-            high = written.start[last] if last < len(written.start) else written.end.max()
+            high = min(written.start[last] if last < len(written.start) else written.end.max(), limit)
         for start, end in zip(starts, [*starts[1:], high], strict=False):
             optional = (open_start and start < leg.start + doubt) or (open_end and start > leg.end - doubt)
             rows.append((start, end, index, optional, float(np.interp(start, leg.positions, leg.seconds))))

@@ -6,6 +6,7 @@ to four cells, follows an edge of the bar graph, or, at a high price, cuts to an
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,7 @@ MISMATCH = 0.05  # the most that one step of the wrong sound costs
 REPEAT = 0.5
 CUT = 3.0
 LATE_START = 1.0
+PAST_FINE = 1.0  # or the last chord's echo may pass for the bars that are written after it
 
 
 @dataclass(frozen=True)
@@ -63,13 +65,15 @@ class Cells:
         self.end = np.append(self.start[1:], written.barlines[-1])
 
         first = np.searchsorted(bar, np.arange(len(counts) + 1))
-        jumps = np.array([edge for edge in sorted(written.edges) if edge[1] != edge[0] + 1], np.intp).reshape(-1, 2)
+        edges = set(pairwise(written.order))
+        jumps = np.array([edge for edge in sorted(edges) if edge[1] != edge[0] + 1], np.intp).reshape(-1, 2)
         self.sources, self.targets = first[jumps[:, 0] + 1] - 1, first[jumps[:, 1]]
         # Some neighbours on the page, such as two endings, do not follow one another.
-        walls = np.cumsum([0] + [(index, index + 1) not in written.edges for index in range(len(counts) - 1)])[bar]
+        walls = np.cumsum([0] + [(index, index + 1) not in edges for index in range(len(counts) - 1)])[bar]
         self.prices = [(MOVES[by] + REPEAT * 2 * (walls[by:] > walls[:-by])).astype(np.float32) for by in range(1, 5)]
         self.opening = np.where(self.start <= written.start[0], 0, -LATE_START).astype(np.float32)
         self.opening -= np.linspace(0, 0.2, len(bar), dtype=np.float32)  # of equal passages, the first
+        self.closing = -PAST_FINE * (bar > written.order[-1])
 
     def gains(self, heard: Matrix) -> Matrix:
         gains = heard @ self.harmony.T
@@ -103,7 +107,7 @@ class Cells:
 
 def pooled(power: Matrix) -> Matrix:
     """Band powers, a row for each step."""
-    return np.add.reduceat(power, np.arange(0, len(power), POOL)) / np.float32(POOL)
+    return np.add.reduceat(power / np.float32(POOL), np.arange(0, len(power), POOL))
 
 
 def choose_reading(written: Written, power: Matrix, semitones: Sequence[int], progress: Progress) -> tuple[int, float]:
@@ -136,7 +140,7 @@ def find_route(written: Written, heard: Matrix, stretch: float, progress: Progre
         totals = cells.sweep(kept[-1], heard[first : first + BLOCK])
         kept.append(totals - totals.max())
         progress(0.5 * first / len(heard))
-    cell = int(kept.pop().argmax())
+    cell = int((kept.pop() + cells.closing).argmax())
     path, ways = [], []
     for first in reversed(firsts):
         gains, history = cells.gains(heard[first : first + BLOCK]), [kept.pop()]

@@ -25,13 +25,11 @@ class Passage:
     @classmethod
     def read(cls, audio: Audio, start: float, stop: float) -> "Passage":
         """Seconds start to stop, with room for any window centred between them."""
-        shared = math.gcd(audio.rate, RATE)  # how often in a second the two rates' samples coincide
-        first, last = math.floor((start - 0.25) * shared), math.ceil((stop + 0.25) * shared)
-        samples = np.nan_to_num(
-            audio.read(first * audio.rate // shared, last * audio.rate // shared), posinf=0, neginf=0
-        )
+        common = math.gcd(audio.rate, RATE)  # how often in a second the two rates' samples coincide
+        first, last = math.floor((start - 0.25) * common), math.ceil((stop + 0.25) * common)
+        samples = audio.read(first * audio.rate // common, last * audio.rate // common)
         resampled = np.stack([soxr.resample(channel, audio.rate, RATE, "MQ") for channel in samples])
-        return cls(ArrayAudio(resampled, RATE), first * RATE // shared)
+        return cls(ArrayAudio(resampled, RATE), first * RATE // common)
 
     def magnitude(self, grid: Grid, first: int, last: int) -> Matrix:
         """(frames, bins). Channels add in power, so those in opposite phase do not cancel."""

@@ -1,7 +1,6 @@
 """A score as arrays, on a clock that runs at its written tempo."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +26,7 @@ class Written:
     pitch: Indices
     pitched: NDArray[np.bool_]
     barlines: Floats  # one more than there are bars
-    edges: set[tuple[int, int]]  # the bars that may follow one another
+    order: tuple[int, ...]
 
     @classmethod
     def of(cls, score: Score) -> "Written":
@@ -41,9 +40,7 @@ class Written:
         end = np.interp([note.quarter + note.length for note in notes], quarters, barlines)
         pitch = np.clip([note.pitch - note.shift for note in notes], 0, 127)
         pitched = np.array([part.instrument != "percussion" for part in score.parts])[part]
-        return cls(
-            notes, part, start, np.maximum(end, start + 0.02), pitch, pitched, barlines, set(pairwise(score.order))
-        )
+        return cls(notes, part, start, np.maximum(end, start + 0.02), pitch, pitched, barlines, score.order)
 
     def bar_at(self, position: Floats | float) -> Indices:
         return np.searchsorted(self.barlines[1:-1], position + TOUCH)
