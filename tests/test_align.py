@@ -105,6 +105,19 @@ def test_notes_end_where_their_sound_does(held):
     assert np.mean(errors(align(score, mono(samples)), crotchets, "offset") < 0.05) >= 0.9
 
 
+def test_a_fermata_lengthens_its_notes_and_not_the_rest_after_them():
+    score = compose(4)
+
+    def with_last_notes_of_bar_2_ending_at(quarter):
+        def ended(note):
+            return replace(note, length=quarter - note.quarter) if note.quarter + note.length == 8 else note
+
+        return replace(score, parts=tuple(replace(part, notes=tuple(map(ended, part.notes))) for part in score.parts))
+
+    samples, truth = play(with_last_notes_of_bar_2_ending_at(11.5), pauses={2: 2})
+    assert errors(align(with_last_notes_of_bar_2_ending_at(7.5), mono(samples)), truth, "offset").max() < 0.1
+
+
 def test_each_note_has_its_players_tuning():
     score, cents = compose(), {"high": 18, "middle": -14, "low": 5}
     alignment = align(score, mono(play(score, cents=cents)[0]))
@@ -227,6 +240,11 @@ def test_silence_is_refused(frames):
         align(compose(), mono(np.zeros(frames)))
 
 
+def test_noise_alone_is_refused():
+    with pytest.raises(ScoreAudioError, match="no passage"):
+        align(compose(), mono(np.random.default_rng(0).standard_normal(10 * RATE)))
+
+
 def test_a_score_without_pitched_notes_is_refused():
     score = compose(2)
     drums = replace(score, parts=tuple(replace(part, instrument="percussion") for part in score.parts))
@@ -277,7 +295,10 @@ def test_real_orchestras_are_found_in_their_whole_scores(real_data, recording, f
     path = real_data / "recordings" / recording
     score = read_musicxml(path.with_suffix(".mxl"))
     samples, rate = soundfile.read(path, dtype="float32")
-    numbers = [int(score.bars[bar].number) for bar in bars_of(align(score, ArrayAudio(samples.T, rate)))]
+    alignment = align(score, ArrayAudio(samples.T, rate))
+    numbers = [int(score.bars[bar].number) for bar in bars_of(alignment)]
     assert numbers == list(range(numbers[0], numbers[-1] + 1))
     assert abs(numbers[0] - first) <= 1
     assert abs(numbers[-1] - last) <= 1
+    if first == 1:  # the Fifth opens with a repeated note, of which none may be lost
+        assert alignment.notes[0].note.quarter == min(part.notes[0].quarter for part in score.parts if part.notes)

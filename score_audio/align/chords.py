@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.ndimage import binary_erosion, median_filter
+from scipy.ndimage import binary_erosion, maximum_filter1d, median_filter
 
-from score_audio.align.features import FRAME, UNRELATED, expected_attacks, expected_harmony
+from score_audio.align.features import CLEAR, FRAME, UNRELATED, expected_attacks, expected_harmony
 from score_audio.align.route import MISMATCH, POOL, Route
 from score_audio.align.written import TOUCH, Floats, Indices, Written
 from score_audio.harmonic.nmf import Matrix
@@ -20,7 +20,9 @@ from score_audio.stages import Progress
 TOGETHER = 0.03  # seconds within which notes make one chord
 DOUBT = 0.6  # seconds of score, either side of a start, stop or cut, that may or may not have been played
 ATTACK = 5.0  # a clear attack is worth this many frames of perfect likeness
-PASSES = ((2.5, 10.0), (1.0, 30.0), (0.5, 30.0))  # the band's reach in seconds, and the weight of the tempo
+UNHEARD = 5.0  # the price of a chord of which nothing is heard at its start
+# For each pass: the band's reach in seconds, the weight of the tempo, and the seconds that the tempo is taken over.
+PASSES = ((2.5, 10.0, 16), (1.0, 30.0, 4), (0.5, 30.0, 4))
 RUBATO = 6.0  # the price beyond which a duration counts as a liberty, and grows little dearer
 
 
@@ -52,6 +54,7 @@ def list_chords(written: Written, route: Route) -> Chords:
     for index, leg in enumerate(route.legs):
         open_start = not leg.joined
         open_end = index + 1 == len(route.legs) or not route.legs[index + 1].joined
+        late = open_start and leg.start > written.start[0] + TOUCH  # from the top, the first notes are in no doubt
         limit = fine if leg.end <= fine + TOUCH else np.inf
         low, high = leg.start - doubt * open_start, min(leg.end + doubt * open_end, limit)
         first, last = np.searchsorted(written.start, [low - TOUCH, high - TOUCH])
@@ -65,7 +68,7 @@ def list_chords(written: Written, route: Route) -> Chords:
         if open_end:
             high = min(written.start[last] if last < len(written.start) else written.end.max(), limit)
         for start, end in zip(starts, [*starts[1:], high], strict=False):
-            optional = (open_start and start < leg.start + doubt) or (open_end and start > leg.end - doubt)
+            optional = (late and start < leg.start + doubt) or (open_end and start > leg.end - doubt)
             rows.append((start, end, index, optional, float(np.interp(start, leg.positions, leg.seconds))))
     rows.append((0, 0, -1, True, route.legs[-1].seconds[-1]))
     return Chords(*map(np.array, zip(*rows, strict=True)))
@@ -83,8 +86,11 @@ def time_chords(
     band = _Band(harmony[frames], attacks[frames], sounding, beginning, chords.optional)
 
     starts = np.searchsorted(frames, chords.seconds / FRAME)
-    for done, (reach, weight) in enumerate(PASSES, 1):
-        stretch = _local_stretch(chords, starts * FRAME, route.stretch)
+    expected = np.full(len(starts), np.inf)
+    for done, (reach, weight, span) in enumerate(PASSES, 1):
+        # A chord that far outlasts the last pass's tempo is a fermata, and says nothing about the tempo.
+        lasted = np.where(np.diff(starts) > 1.6 * expected[:-1] + 4, expected[:-1], np.diff(starts))
+        stretch = _local_stretch(chords, lasted * FRAME, route.stretch, span)
         expected = (chords.end - chords.start) * stretch / FRAME
         starts = band.best_starts(np.maximum.accumulate(starts), round(reach / FRAME), expected, weight)
         progress(done / len(PASSES))
@@ -98,19 +104,19 @@ def time_chords(
     return Timing(seconds[starts], seconds[ends], seconds[fades], stretch, likeness)
 
 
-def _local_stretch(chords: Chords, seconds: Floats, overall: float) -> Floats:
-    """The median pace of the second or so after each neighbouring chord, which a fermata does not sway."""
+def _local_stretch(chords: Chords, lasted: Floats, overall: float, span: int) -> Floats:
+    """Each chord's tempo: the median pace over about `span` seconds, given how long all but the last chord lasted."""
     sure = np.flatnonzero(~chords.optional[:-1])
     if not len(sure):
-        return np.full(len(seconds), overall)
+        return np.full(len(chords.start), overall)
     written = np.append(0, np.cumsum((chords.end - chords.start)[sure]))
-    played = np.append(0, np.cumsum(np.diff(seconds)[sure]))
+    played = np.append(0, np.cumsum(lasted[sure]))
     step = 0.2 / overall
     grid = np.arange(0, written[-1] + step, step)
     low, high = np.clip([grid - 2 * step, grid + 2 * step], 0, written[-1])
     pace = (np.interp(high, written, played) - np.interp(low, written, played)) / np.maximum(high - low, TOUCH)
-    pace = np.interp((written[:-1] + written[1:]) / 2, grid, median_filter(pace, 21, mode="reflect"))
-    return np.interp(np.arange(len(seconds)), sure, pace.clip(overall / 8, overall * 8))
+    pace = np.interp((written[:-1] + written[1:]) / 2, grid, median_filter(pace, 5 * span + 1, mode="reflect"))
+    return np.interp(np.arange(len(chords.start)), sure, pace.clip(overall / 8, overall * 8))
 
 
 def _duration_price(frames: Indices, expected: float, weight: float, optional: bool) -> Floats:
@@ -118,7 +124,10 @@ def _duration_price(frames: Indices, expected: float, weight: float, optional: b
     ratio = np.log((np.maximum(frames, 0) + 2) / (expected + 2))
     price = RUBATO * np.log1p(weight / RUBATO * ratio**2) * bool(expected)
     # An optional chord may be cut short or left out; any other is seldom played together with the next.
-    price = np.minimum(price, 2) * (frames > 0) if optional else price + 4 * (frames == 0)
+    if optional:
+        price = np.where(frames < expected, np.minimum(price, 2), price) * (frames > 0)
+    else:
+        price += 4 * (frames == 0)
     return np.where(frames < 0, 1e9, price)
 
 
@@ -136,10 +145,13 @@ class _Band:
         totals, choices = np.zeros(high[0] - low[0]), []
         for chord in range(len(around) - 1):
             first, last, next_first, next_last = low[chord], high[chord], low[chord + 1], high[chord + 1]
-            gain = np.maximum(self.harmony[first : next_last - 1] @ self.sounding[chord] - UNRELATED, -MISMATCH)
+            likeness = np.append(self.harmony[first : next_last + 5] @ self.sounding[chord], np.zeros(7))
+            gain = np.maximum(likeness[: next_last - 1 - first] - UNRELATED, -MISMATCH)
             gained = np.append(0, np.cumsum(gain * bool(expected[chord])))
-            attack = np.zeros(last - first)
-            attack[: len(self.attacks) - first] = self.attacks[first:last] @ self.beginning[chord]
+            # A chord must be heard soon after its start, or the first of repeated notes slips into the rest before.
+            soon = maximum_filter1d(likeness[: last - first + 6], 7, origin=-3)[: last - first]
+            attack = -UNHEARD * np.clip(1 - soon / CLEAR, 0, 1) * bool(expected[chord])
+            attack[: len(self.attacks) - first] += self.attacks[first:last] @ self.beginning[chord]
             lengths = np.arange(next_last - 1 - first, next_first - last, -1)
             prices = _duration_price(lengths, expected[chord], weight, self.optional[chord])
             # A row for each start of the next chord, and a column for each start of this one.

@@ -22,6 +22,7 @@ FRAME = LONG.frame_seconds
 BANDS = np.arange(28, 112)  # MIDI pitches: seven whole octaves
 SPARE = 2  # bands beyond each end, for when the tuning turns out to be whole semitones away
 UNRELATED = 0.2  # the likeness below which sound counts as not being the score's
+CLEAR = 0.35  # a likeness that noise does not reach by chance
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from score_audio.align.chords import Chords, Timing
-from score_audio.align.features import UNRELATED
+from score_audio.align.features import CLEAR, UNRELATED
 from score_audio.align.route import Route
 from score_audio.align.written import TOUCH, Floats, Indices, Written
 from score_audio.errors import ScoreAudioError
@@ -29,6 +29,8 @@ def unfold(written: Written, route: Route, chords: Chords, timing: Timing) -> tu
     columns, bars = [], list[PlayedBar]()
     passes = np.zeros(len(written.barlines), np.intp)
     heard = (timing.likeness > UNRELATED) & (timing.fades - timing.onset > 0.07)
+    latest = np.maximum.accumulate(written.end)[np.searchsorted(written.start[1:], chords.end - TOUCH)]
+    sounds_until = np.minimum(latest, chords.end)
     for index, leg in enumerate(route.legs):
         own = np.flatnonzero(chords.leg == index)
         played = own[~chords.optional[own] | heard[own]]
@@ -53,13 +55,15 @@ def unfold(written: Written, route: Route, chords: Chords, timing: Timing) -> tu
         notes = np.flatnonzero(begun & (written.start < end - TOUCH))
         opening = own[np.searchsorted(chords.start[own[1:]], written.start[notes] + TOUCH)]
         closing = own[np.searchsorted(chords.start[own[1:]], written.end[notes] - TOUCH)]
-        # A fermata lengthens a note for as long as it is heard, but a rest that is cut short does not shorten it.
-        held = np.minimum(np.interp(written.end[notes], *clock), timing.fades[closing])
+        # A fermata lengthens the last notes of its chord for as long as they are heard, and not the rest after them.
+        outlasts = written.end[notes] > sounds_until[closing] - 0.05 / route.stretch
+        rest = (chords.end[closing] - written.end[notes]).clip(0) * timing.stretch[closing]
+        held = np.minimum(timing.offset[closing] - rest, timing.fades[closing]) * outlasts
         offsets = np.maximum(held, _in_tempo(written.end[notes], closing, chords, timing))
         onsets = _in_tempo(written.start[notes], opening, chords, timing)
         pass_numbers = np.maximum(passes[written.bar_at(written.start[notes])], 1)
         columns.append((notes, pass_numbers, onsets, offsets, timing.likeness[opening]))
-    if not any(len(notes) for notes, *_ in columns):
+    if not (timing.likeness[heard] > CLEAR).any() or not any(len(notes) for notes, *_ in columns):
         raise ScoreAudioError(NOT_HEARD)
     return Performance(*map(np.concatenate, zip(*columns, strict=True))), bars
 
