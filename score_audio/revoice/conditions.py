@@ -30,6 +30,7 @@ class FrameNote(NamedTuple):
 class Content(NamedTuple):
     features: Array  # (frames, NOTE_FEATURES)
     marks: NDArray[np.int64]  # (frames, 2): articulation, dynamic
+    extent: NDArray[np.int64]  # (frames, 2): the first and last of these frames that belong to the same note
     pitch: Array
 
 
@@ -59,7 +60,8 @@ def describe(notes: Sequence[FrameNote], first: int, last: int) -> Content:
         *(wave(height * 2**octave) for octave in np.linspace(0, 4.2, 8) for wave in (np.sin, np.cos)),
     ]
     marks = np.array([(ARTICULATION_ORDER.index(n.articulation), DYNAMIC_ORDER.index(n.dynamic)) for n in notes])
-    return Content(np.stack(features, axis=1).astype(np.float32), marks[index], pitch[index].astype(np.float32))
+    extent = np.stack([np.searchsorted(index, index), np.searchsorted(index, index, "right") - 1], axis=1)
+    return Content(np.stack(features, axis=1).astype(np.float32), marks[index], extent, pitch[index].astype(np.float32))
 
 
 def quantise(bend: Array, power: Array) -> NDArray[np.int64]:

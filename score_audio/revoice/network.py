@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm, silu
+from torch.nn.functional import layer_norm, pad, silu
 
 from score_audio.revoice.adatt import AdaTT, Conv, zeroed
 from score_audio.revoice.conditions import NOTE_FEATURES
@@ -15,6 +15,7 @@ from score_audio.revoice.prompts import TEXT_WIDTH
 from score_audio.score.vocabulary import ARTICULATION_ORDER, DYNAMIC_ORDER
 
 LIBRARY_SLOTS = 32
+REACHES = (1, 3, 10, 40)
 SAMPLING_SIGMAS = (30, 3, 1.2, 0.6, 0.3, 0.16, 0.08, 0.04)
 
 
@@ -29,6 +30,7 @@ class Config:
 class Conditions(NamedTuple):
     features: Tensor  # (batch, frames, NOTE_FEATURES)
     marks: Tensor  # (batch, frames, 2): articulation, dynamic
+    extent: Tensor  # (batch, frames, 2): the first and last frame of each frame's note
     expression: Tensor  # (batch, frames, 2): bins of f0 and RMS
     text: Tensor  # (batch, TEXT_WIDTH)
     source: Tensor  # (batch, 2): the sample library or 0, and whether to sound like connected playing
@@ -40,6 +42,17 @@ class Encoded(NamedTuple):
     content: Tensor
     signal: Tensor
     style: Tensor
+    extent: Tensor
+
+
+def note_averages(latent: Tensor, extent: Tensor) -> list[Tensor]:
+    """The latent averaged over each of REACHES frames either side, without crossing into another note."""
+    sums, frames = pad(latent.cumsum(1), (0, 0, 1, 0)), torch.arange(latent.shape[1], device=latent.device)[:, None]
+    averages = []
+    for reach in REACHES:
+        first, stop = torch.maximum(frames - reach, extent[..., :1]), torch.minimum(frames + reach, extent[..., 1:]) + 1
+        averages.append((sums.gather(1, stop.expand_as(latent)) - sums.gather(1, first.expand_as(latent))) / (stop - first))
+    return averages
 
 
 class Block(nn.Module):
@@ -60,6 +73,7 @@ class Generator(nn.Module):
         super().__init__()
         self.config, width, style = config, config.width, config.style_width
         self.project = nn.Linear(LATENT, width)
+        self.project_steady = zeroed(nn.Linear(LATENT, width))
         self.notes = nn.Linear(NOTE_FEATURES, width)
         self.articulation = nn.Embedding(len(ARTICULATION_ORDER), width)
         self.dynamic = nn.Embedding(len(DYNAMIC_ORDER), width)
@@ -72,6 +86,8 @@ class Generator(nn.Module):
         self.blocks = nn.ModuleList(Block(config, dilation) for dilation in config.dilations)
         self.head = zeroed(nn.Linear(width, LATENT))
         self.gains = zeroed(nn.Linear(style, 2 * LATENT))
+        self.smoothing = zeroed(nn.Linear(style, len(REACHES) * LATENT))
+        self.smoothing_here = zeroed(nn.Linear(width, len(REACHES)))
         self.adatt = AdaTT(list(self.blocks)[: config.controlled_blocks], width, TEXT_WIDTH)
         for table in (self.articulation, self.dynamic, self.library, self.connected):
             nn.init.normal_(table.weight, std=0.1)
@@ -82,16 +98,24 @@ class Generator(nn.Module):
             self.notes(given.features) + self.articulation(given.marks[..., 0]) + self.dynamic(given.marks[..., 1])
         )
         content = content + self.style_to_content(style)[:, None]
-        return Encoded(content, self.adatt.signal(given.expression, given.text), style)
+        return Encoded(content, self.adatt.signal(given.expression, given.text), style, given.extent)
 
     def velocity(self, noisy: Tensor, angle: Tensor, given: Encoded) -> Tensor:
         """For noisy = cos(angle) · latent + sin(angle) · noise, estimate cos(angle) · noise − sin(angle) · latent."""
         phases = angle.tan().log()[:, None] * torch.logspace(-0.8, 0.5, 8, device=angle.device)
         style = given.style + self.noise_level(torch.cat([phases.sin(), phases.cos()], -1))
         style = silu(self.mix_style(silu(style)))[:, None]
-        hidden = self.adatt(self.blocks, self.project(noisy) + given.content, given.signal, style)
+        averages = note_averages(noisy, given.extent)
+        hidden = self.project(noisy) + self.project_steady(averages[-1]) + given.content
+        hidden = self.adatt(self.blocks, hidden, given.signal, style)
         skip, gain = self.gains(style).float().chunk(2, -1)
-        return self.head(hidden).float() * (1 + gain) + skip * noisy
+        velocity = self.head(hidden).float() * (1 + gain) + skip * noisy
+        # The blocks are too narrow to hold every partial steady, so each value is also smoothed on its own.
+        amounts = self.smoothing(style).float().chunk(len(REACHES), -1)
+        here = (1 + self.smoothing_here(hidden).float()).chunk(len(REACHES), -1)
+        for average, amount, local in zip(averages, amounts, here, strict=True):
+            velocity = torch.addcmul(velocity, noisy - average, amount * local)
+        return velocity
 
     def forward(self, noisy: Tensor, angle: Tensor, given: Conditions) -> Tensor:
         return self.velocity(noisy, angle, self.encode(given))

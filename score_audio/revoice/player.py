@@ -97,7 +97,7 @@ class Player:
         # Real phrases were recorded only for bowed and blown notes.
         connected = np.mean([note.articulation in ("sustain", "short") for note in stretch.notes]) > 0.8
         expression = quantise(bend, power / self.loudest)
-        given = (content.features, content.marks, expression, self.text, np.array([0, connected]))
+        given = (content.features, content.marks, content.extent, expression, self.text, np.array([0, connected]))
         noise = torch.randn(1, last - first, self.network.head.out_features, generator=self.random)
         latent = self.network.sample(noise, Conditions(*(torch.from_numpy(field)[None] for field in given)))[0]
         controls = decode(latent.numpy(), hertz(content.pitch).astype(np.float32))

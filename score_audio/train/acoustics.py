@@ -24,7 +24,7 @@ def place(rng: np.random.Generator, players: Block, rooms: Sequence[NDArray[np.f
     """Dry (players, samples) -> (players, channels, samples) on one stage: mono or stereo, dry or in a room."""
     count, samples = players.shape
     channels, reverberant = [(1, False), (1, True), (2, False), (2, True)][rng.choice(4, p=[0.4, 0.12, 0.06, 0.42])]
-    angles = rng.uniform(-1, 1, size=count) * rng.uniform(0.1, 0.75) + np.pi / 4
+    angles = np.full(count, np.pi / 4) + rng.uniform(-1, 1, count) * rng.uniform(0.1, 0.75)
     direct = np.stack([np.cos(angles), np.sin(angles)], 1) if channels == 2 else np.ones((count, 1))
     if not reverberant:
         return players[:, None] * direct[..., None].astype(np.float32)

@@ -25,7 +25,7 @@ def write_bank(path: Path, model: str, corpus: Corpus, megabytes: float) -> int:
     """Keep as many clips as fit, taking them evenly from every instrument, library and style. Returns how many."""
     room_bytes = [_pack(room.ravel()) for room in corpus.rooms]
     left = megabytes * 2**20 - sum(len(packed) for packed, _ in room_bytes)
-    clips = []
+    clips: list[dict[str, object]] = []
     with zipfile.ZipFile(path, "w") as bank:
         for clip in _fairly_shuffled(corpus.clips):
             packed, step = _pack(clip.data)
