@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
-from score_audio_musescore.export import musicxml
 
 from score_audio import INSTRUMENTS, Bar, Note, Part, Score
 from score_audio.score.assignment import parse_assignment
 from score_audio.score.musicxml import read_musicxml
 from score_audio.score.reassign import reassign
+from score_audio_musescore.export import musicxml
 
 PLAYABLE = [name for name, instrument in INSTRUMENTS.items() if instrument.playable]
 TYPES = {1: "eighth", 2: "quarter", 4: "half", 8: "whole"}

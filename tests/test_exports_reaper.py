@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from score_audio_reaper.export import export_project
-from score_audio_reaper.rpp import name_token, seconds_token
 
 import score_audio
 from score_audio import Alignment, ArrayAudio, Bar, Note, Part, PlayedNote, Project, Score, ScoreAudioError, handovers
 from score_audio.audio.combining import Mixed
 from score_audio.score.assignment import parse_assignment
 from score_audio.score.reassign import reassign
+from score_audio_reaper.export import export_project
+from score_audio_reaper.rpp import name_token, seconds_token
 
 RATE = 44100
 FRAMES = 7 * RATE + 13

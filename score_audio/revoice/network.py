@@ -10,13 +10,14 @@ from torch.nn.functional import layer_norm, pad, silu
 
 from score_audio.revoice.adatt import AdaTT, Conv, zeroed
 from score_audio.revoice.conditions import NOTE_FEATURES
-from score_audio.revoice.latent import LATENT
+from score_audio.revoice.latent import LATENT, PARTIALS
 from score_audio.revoice.prompts import TEXT_WIDTH
 from score_audio.score.vocabulary import ARTICULATION_ORDER, DYNAMIC_ORDER
 
 LIBRARY_SLOTS = 32
+RESPONSE_POINTS = 360  # a third of a semitone apart, from MIDI pitch 18 (23 Hz)
 REACHES = (1, 3, 10, 40)
-SAMPLING_SIGMAS = (30, 3, 1.2, 0.6, 0.3, 0.16, 0.08, 0.04)
+SAMPLING_SIGMAS = (40, 6, 2, 0.9, 0.45, 0.22, 0.1, 0.04)
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Conditions(NamedTuple):
     features: Tensor  # (batch, frames, NOTE_FEATURES)
     marks: Tensor  # (batch, frames, 2): articulation, dynamic
     extent: Tensor  # (batch, frames, 2): the first and last frame of each frame's note
+    pitch: Tensor  # (batch, frames)
     expression: Tensor  # (batch, frames, 2): bins of f0 and RMS
     text: Tensor  # (batch, TEXT_WIDTH)
     source: Tensor  # (batch, 2): the sample library or 0, and whether to sound like connected playing
@@ -43,6 +45,7 @@ class Encoded(NamedTuple):
     signal: Tensor
     style: Tensor
     extent: Tensor
+    typical: Tensor
 
 
 def note_averages(latent: Tensor, extent: Tensor) -> list[Tensor]:
@@ -51,7 +54,9 @@ def note_averages(latent: Tensor, extent: Tensor) -> list[Tensor]:
     averages = []
     for reach in REACHES:
         first, stop = torch.maximum(frames - reach, extent[..., :1]), torch.minimum(frames + reach, extent[..., 1:]) + 1
-        averages.append((sums.gather(1, stop.expand_as(latent)) - sums.gather(1, first.expand_as(latent))) / (stop - first))
+        averages.append(
+            (sums.gather(1, stop.expand_as(latent)) - sums.gather(1, first.expand_as(latent))) / (stop - first)
+        )
     return averages
 
 
@@ -66,6 +71,25 @@ class Block(nn.Module):
         scale, shift, gain = self.modulation(style).chunk(3, -1)
         gate, value = self.conv(torch.addcmul(shift, layer_norm(hidden, hidden.shape[-1:]), 1 + scale)).chunk(2, -1)
         return torch.addcmul(hidden, self.out(silu(gate) * value), 1 + gain)
+
+
+class Typical(nn.Module):
+    """The instrument's average latent for a note. Diffusion then has only to add a player's departures from it."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.body = nn.Linear(config.style_width, config.style_width)
+        self.response = zeroed(nn.Linear(config.style_width, RESPONSE_POINTS))
+        self.hidden = nn.Linear(config.width, config.width)
+        self.head = zeroed(nn.Linear(config.width, LATENT))
+
+    def forward(self, pitch: Tensor, content: Tensor, style: Tensor) -> Tensor:
+        # Resonances stay at one frequency whatever the note, so each partial looks its own up.
+        response = self.response(silu(self.body(style))).float()
+        partials = 12 * torch.arange(1, PARTIALS + 1, device=pitch.device).log2()
+        points = ((pitch[..., None] + partials - 18) * 3).round().long().clamp(0, RESPONSE_POINTS - 1)
+        resonance = response.gather(1, points.flatten(1)).view(points.shape)
+        return self.head(silu(self.hidden(silu(content)))).float() + pad(resonance, (2, LATENT - 2 - PARTIALS))
 
 
 class Generator(nn.Module):
@@ -88,6 +112,7 @@ class Generator(nn.Module):
         self.gains = zeroed(nn.Linear(style, 2 * LATENT))
         self.smoothing = zeroed(nn.Linear(style, len(REACHES) * LATENT))
         self.smoothing_here = zeroed(nn.Linear(width, len(REACHES)))
+        self.typical = Typical(config)
         self.adatt = AdaTT(list(self.blocks)[: config.controlled_blocks], width, TEXT_WIDTH)
         for table in (self.articulation, self.dynamic, self.library, self.connected):
             nn.init.normal_(table.weight, std=0.1)
@@ -98,7 +123,8 @@ class Generator(nn.Module):
             self.notes(given.features) + self.articulation(given.marks[..., 0]) + self.dynamic(given.marks[..., 1])
         )
         content = content + self.style_to_content(style)[:, None]
-        return Encoded(content, self.adatt.signal(given.expression, given.text), style, given.extent)
+        typical = self.typical(given.pitch, content, style)
+        return Encoded(content, self.adatt.signal(given.expression, given.text), style, given.extent, typical)
 
     def velocity(self, noisy: Tensor, angle: Tensor, given: Encoded) -> Tensor:
         """For noisy = cos(angle) · latent + sin(angle) · noise, estimate cos(angle) · noise − sin(angle) · latent."""
@@ -117,8 +143,12 @@ class Generator(nn.Module):
             velocity = torch.addcmul(velocity, noisy - average, amount * local)
         return velocity
 
-    def forward(self, noisy: Tensor, angle: Tensor, given: Conditions) -> Tensor:
-        return self.velocity(noisy, angle, self.encode(given))
+    def forward(self, latent: Tensor, noise: Tensor, angle: Tensor, given: Conditions) -> tuple[Tensor, Tensor]:
+        """The errors to learn from: of the typical latent, and of the velocity of what departs from it."""
+        encoded, cos, sin = self.encode(given), angle.cos()[:, None, None], angle.sin()[:, None, None]
+        departure = latent - encoded.typical.detach()
+        velocity = self.velocity(cos * departure + sin * noise, angle, encoded)
+        return encoded.typical - latent, velocity - (cos * noise - sin * departure)
 
     def sample(self, noise: Tensor, given: Conditions) -> Tensor:
         """Second-order multistep sampling, which loses less of the small fluctuations than DDIM does in few steps."""
@@ -134,4 +164,4 @@ class Generator(nn.Module):
             clean, step = denoise(state, sigma), (sigma / following).log()
             aim = clean if earlier is None else clean + (clean - earlier[0]) * step / (2 * earlier[1])
             state, earlier = torch.lerp(aim, state, following / sigma), (clean, step)
-        return denoise(state, sigmas[-1])
+        return encoded.typical + denoise(state, sigmas[-1])

@@ -16,8 +16,10 @@ from score_audio.revoice.prompts import embeddings, prompt
 from score_audio.revoice.synthesiser import synthesise
 from score_audio.stages import PlayedNote
 from score_audio.weights import read_weights
+from score_audio.weights.precision import mixed_precision
 
 CONTEXT = 32  # frames
+FRAME_MULTIPLE = 64  # so that shapes recur: torch builds its kernels anew for each
 RING = 30  # frames in which a finished note falls by 60 dB, under the next one
 
 Bend = Callable[[FrameNote, int], Array]  # (note, semitones that it was moved) -> the old player's pitch contour
@@ -75,6 +77,7 @@ class Player:
         """Each note's first sample, and its samples."""
         notes = stretch.notes
         first, last = notes[stretch.own.start].onset - CONTEXT, notes[stretch.own.stop - 1].offset + CONTEXT
+        last += (first - last) % FRAME_MULTIPLE
         controls = self._sample(stretch, first, last)
         for index in stretch.own:
             note = notes[index]
@@ -97,8 +100,9 @@ class Player:
         # Real phrases were recorded only for bowed and blown notes.
         connected = np.mean([note.articulation in ("sustain", "short") for note in stretch.notes]) > 0.8
         expression = quantise(bend, power / self.loudest)
-        given = (content.features, content.marks, content.extent, expression, self.text, np.array([0, connected]))
+        given = (*content, expression, self.text, np.array([0, connected]))
         noise = torch.randn(1, last - first, self.network.head.out_features, generator=self.random)
-        latent = self.network.sample(noise, Conditions(*(torch.from_numpy(field)[None] for field in given)))[0]
+        with mixed_precision(noise.device):
+            latent = self.network.sample(noise, Conditions(*(torch.from_numpy(field)[None] for field in given)))[0]
         controls = decode(latent.numpy(), hertz(content.pitch).astype(np.float32))
         return Controls(controls.bend, controls.power * power[:, None])

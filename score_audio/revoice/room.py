@@ -10,23 +10,24 @@ from score_audio.audio.source import Block
 from score_audio.revoice.expression import frame_power
 from score_audio.revoice.latent import AVERAGE_FRAMES, Array, average
 
-REVERBERATION_SECONDS = 1.5
-WETTEST = 0.6
+DRIEST, WETTEST = 0.15, 0.6  # the reverberation's share of the power
 
 
 def room_response(covariance: NDArray[np.float64], rate: int) -> Block:
     """An impulse response with the stem's balance, and as much reverberation as its channels are unalike.
 
-    One channel tells nothing of the room, and so stays dry.
+    One channel tells nothing of the room. It gets the least, since no real instrument is heard without any.
     """
     power = np.diag(covariance) + 1e-30
     strengths, directions = np.linalg.eigh(covariance)
-    wet = min(WETTEST, 2 * strengths[-2] / (strengths[-2:].sum() + 1e-30)) if len(power) > 1 else 0
+    diffuse = 2 * strengths[-2] / (strengths[-2:].sum() + 1e-30) if len(power) > 1 else 0
+    wet = min(max(diffuse, DRIEST), WETTEST)
+    seconds = 0.6 + 1.6 * wet
     direct = directions[:, -1] * np.sign(directions[:, -1].sum() or 1) * np.sqrt(1 - wet)
-    time = np.arange(int(REVERBERATION_SECONDS * rate) if wet > 0.01 else 1) / rate
+    time = np.arange(int(seconds * rate)) / rate
     response = np.random.default_rng(0).standard_normal((len(power), len(time)))
-    response *= 10 ** (-3 * time / REVERBERATION_SECONDS) * (time > 0.012)
-    response *= np.sqrt(max(wet, 0)) / (np.linalg.norm(response) + 1e-30)
+    response *= 10 ** (-3 * time / seconds) * (time > 0.012)
+    response *= np.sqrt(wet) / np.linalg.norm(response)
     response[:, 0] = direct
     gains = np.sqrt(power / power.mean()) / (np.linalg.norm(response, axis=1) + 1e-30)
     return (response * gains[:, None]).astype(np.float32)
@@ -34,9 +35,6 @@ def room_response(covariance: NDArray[np.float64], rate: int) -> Block:
 
 def reverberate(blocks: Iterable[Array], response: Block, block_size: int) -> Iterator[Block]:
     """Convolve consecutive mono blocks of `block_size` samples."""
-    if response.shape[1] == 1:
-        yield from (response * block for block in blocks)
-        return
     size = fft.next_fast_len(block_size + response.shape[1], real=True)
     spectrum, tail = fft.rfft(response, size), np.zeros((len(response), size - block_size), np.float32)
     for block in blocks:

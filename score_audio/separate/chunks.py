@@ -10,7 +10,8 @@ from score_audio.audio.source import Audio, Block
 from score_audio.separate.scene import LEAD, TAIL, Player, Scene, SceneNote, separation_grid
 from score_audio.stages import Alignment, Progress, no_progress
 
-CHUNK = 384  # frames that a scene contributes
+CHUNK = 384  # frames that a scene contributes; the NMF learns its templates better from more
+CROWD = 6  # with more parts than this, scenes are shorter, to bound memory
 CONTEXT = 16  # frames either side that it only looks at
 
 
@@ -36,9 +37,10 @@ class ChunkedSeparator(ABC):
         # Frames are overlap-added across scenes, so a mask that changes at a join fades over a window and can't click.
         unfinished: dict[str, Block] = {}
         first_frame, last_frame = (start - grid.size // 2) // grid.hop + 1, -((-stop - grid.size // 2) // grid.hop)
+        chunk = max(CHUNK * CROWD // max(len(parts), CROWD), CHUNK // 6)
 
-        for first in range(first_frame, last_frame, CHUNK):
-            count = min(CHUNK, last_frame - first)
+        for first in range(first_frame, last_frame, chunk):
+            count = min(chunk, last_frame - first)
             begin, end = (frame * grid.frame_seconds for frame in (first - CONTEXT, first + count + CONTEXT))
             heard = [alignment.notes[i] for i in np.flatnonzero((onsets - LEAD < end) & (offsets + TAIL > begin))]
             names = list(dict.fromkeys(played.part for played in heard))

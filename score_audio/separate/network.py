@@ -190,8 +190,7 @@ class Scissor(nn.Module):
         if self.tokens:
             logits = logits + 1.5 * (inputs.share + 0.01).log()
             background = background - 5  # so that an untrained model is the NMF
-            if len(inputs.tokens.player):
-                logits, correction = self.tokens(inputs.tokens, identity, logits)
+            logits, correction = self.tokens(inputs.tokens, identity, logits)
         allocation = torch.cat([logits, background]).softmax(0)
 
         with torch.autocast(device.type, enabled=False):

@@ -38,9 +38,12 @@ class ScissorSeparator(ChunkedSeparator):
     def masks(self, scene: Scene) -> Iterator[Spectra]:
         from score_audio.separate.inputs import make_inputs
         from score_audio.separate.network import channel_masks
+        from score_audio.weights.precision import mixed_precision
 
         filters = self.network.filters
-        estimate = self.network(make_inputs(scene, filters.device))
+        inputs = make_inputs(scene, filters.device)
+        with mixed_precision(filters.device):
+            estimate = self.network(inputs)
         channels, frames, bins = scene.spectra.shape
         for player in range(len(scene.players)):
             fine = channel_masks(estimate.mask[:, player, None], channels)[0].cpu().numpy()

@@ -22,6 +22,7 @@ WIDTH = 2 * REACH + 1
 RING = 0.35  # seconds after its offset for which a note has tokens
 TOKEN_FEATURES = 10 * WIDTH + 16
 ROW_FEATURES = 14
+ROW_MULTIPLE = 96
 PADDED_BINS = FINE_BINS + 2 * WIDTH  # a partial above the fine bins lands wholly in the padding
 
 
@@ -158,7 +159,7 @@ def make_tokens(scene: Scene, cues: Cues, share: Tensor, nominal: Tensor) -> Tok
         torch.full_like(pitch, float(len(cues.spectra) > 1)),
         *place.T,
     ]
-    return Tokens(
+    tokens = Tokens(
         torch.cat(features, -1),
         torch.stack(row_features, -1),
         player,
@@ -167,4 +168,16 @@ def make_tokens(scene: Scene, cues: Cues, share: Tensor, nominal: Tensor) -> Tok
         behind,
         ahead,
         own_cells[..., None] + torch.arange(WIDTH, device=device),
+    )
+    return _padded(tokens)
+
+
+def _padded(tokens: Tokens) -> Tokens:
+    """Add rows that land outside the fine bins, so that shapes recur: torch builds its kernels anew for each."""
+    spare = ROW_MULTIPLE - len(tokens.player) % ROW_MULTIPLE
+    return Tokens(
+        **{
+            name: torch.cat([rows, rows.new_full((spare, *rows.shape[1:]), PADDED_BINS - 1 if name == "cells" else 0)])
+            for name, rows in vars(tokens).items()
+        }
     )

@@ -30,6 +30,7 @@ class Crop(NamedTuple):
     features: Array  # from here on, the network's Conditions
     marks: NDArray[np.int64]
     extent: NDArray[np.int64]
+    pitch: Array
     expression: NDArray[np.int64]
     text: Array
     source: NDArray[np.int64]
@@ -96,7 +97,7 @@ class Crops:
         text = embeddings()[worded if worded in embeddings() else prompt(entry.instrument, section=entry.section)]
         marks = content.marks * [not words or rng.random() < 0.5, rng.random() < 0.4]
         source = np.array([library_index(entry.library) * (rng.random() < 0.5), entry.pitch is None], np.int64)
-        return Crop(latent, weight, content.features, marks, content.extent, expression, text, source)
+        return Crop(latent, weight, *content._replace(marks=marks), expression, text, source)
 
     def _chain(self, rng: np.random.Generator, group: int, index: int) -> tuple[NDArray[np.float16], list[FrameNote]]:
         """Join clips end to end until there are enough frames. Most sustained notes are cut short, to make joins."""

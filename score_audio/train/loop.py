@@ -49,12 +49,6 @@ class _Stream(IterableDataset[Any]):
         return (self.draw(rng) for _ in itertools.count())
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the hardware has it."""
-    native = device.type == "cuda" or (device.type == "cpu" and torch.cpu._is_avx512_bf16_supported())
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
-
-
 def _optimisers(model: nn.Module) -> list[torch.optim.Optimizer]:
     """Muon for the matrices, since it needs fewer steps than Adam, and AdamW for the rest."""
     matrices = [m.weight for m in model.modules() if isinstance(m, nn.Linear) and min(m.weight.shape) >= 32]

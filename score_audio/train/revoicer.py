@@ -9,8 +9,9 @@ import torch
 from score_audio.revoice.latent import LATENT, PARTIALS
 from score_audio.revoice.network import Conditions, Config, Generator
 from score_audio.train.crops import Crops
-from score_audio.train.loop import Recipe, mixed_precision
+from score_audio.train.loop import Recipe
 from score_audio.train.samples import Clip
+from score_audio.weights.precision import mixed_precision
 
 # Pitch and level are heard most, then the low partials.
 EMPHASIS = torch.cat(
@@ -37,12 +38,11 @@ def _build(config: dict[str, Any]) -> Generator:
 def _learn(model: Generator, batch: list[np.ndarray]) -> dict[str, float]:
     device = model.head.weight.device
     latent, weight, *conditions = (torch.from_numpy(field).to(device) for field in batch)
-    # Noise levels are spread evenly over a batch, and are mostly low, where the small fluctuations are.
+    # Noise levels are spread evenly over a batch, from those that hide the instrument to those of a small flutter.
     quantiles = (torch.arange(len(latent), device=device) + torch.rand((), device=device)) / len(latent)
-    angle = (1.7 * torch.special.ndtri(quantiles.clamp(0.01, 0.995)) - 0.5).exp().atan()
-    cos, sin, noise = angle.cos()[:, None, None], angle.sin()[:, None, None], torch.randn_like(latent)
+    angle = (1.9 * torch.special.ndtri(quantiles.clamp(0.02, 0.98))).exp().atan()
     with mixed_precision(device):
-        velocity = model(cos * latent + sin * noise, angle, Conditions(*conditions))
-    loss = ((velocity - (cos * noise - sin * latent)).square() * weight * EMPHASIS.to(device)).mean()
-    (10 * loss).backward()
-    return {"loss": loss.item()}
+        errors = model(latent, torch.randn_like(latent), angle, Conditions(*conditions))
+    typical, velocity = ((error.square() * weight * EMPHASIS.to(device)).mean() for error in errors)
+    (10 * velocity + 3 * typical).backward()
+    return {"velocity": velocity.item(), "typical": typical.item()}

@@ -1,0 +1,123 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tones import aligned, line, play, sdr
+
+from score_audio import ArrayAudio
+from score_audio.separate import chunks
+from score_audio.separate.harmonic import HarmonicSeparator
+from score_audio.separate.inputs import make_inputs
+from score_audio.separate.network import Config, Scissor
+from score_audio.separate.scene import Player, Scene, SceneNote, separation_grid
+from score_audio.separate.scissor import ScissorSeparator
+
+SCISSOR = ScissorSeparator()
+BOTH = pytest.mark.parametrize("separator", [SCISSOR, HarmonicSeparator()], ids=["scissor", "harmonic"])
+VIOLINS = {"first": "violin", "second": "violin"}
+DUET = {"first": line("first", [76, 74, 72, 71]), "second": line("second", [61, 65, 66, 68])}
+
+
+def separate(separator, alignment, samples, rate, **options):
+    blocks = list(separator(alignment, ArrayAudio(np.atleast_2d(samples), rate), **options))
+    return {name: np.concatenate([block[name] for block in blocks], axis=1) for name in blocks[0]}
+
+
+def duet(rate):
+    stems = {name: play(notes, rate, 3.2) for name, notes in DUET.items()}
+    return aligned(VIOLINS, DUET["first"] + DUET["second"]), stems, sum(stems.values())
+
+
+@BOTH
+@pytest.mark.parametrize("rate", [8000, 44100, 48000, 96000])
+def test_two_parts_of_one_instrument_are_told_apart_at_any_rate(separator, rate):
+    alignment, stems, mixture = duet(rate)
+    found = separate(separator, alignment, mixture, rate)
+    assert all(sdr(stems[name], found[name][0]) > 12 for name in stems)
+
+
+@BOTH
+@pytest.mark.parametrize("gains", [(1, 0.3), (1, -1), (1, 1, 0.5, 0, 0.2, 0.2)])
+def test_each_channel_keeps_its_own_sound(separator, gains):
+    alignment, stems, mixture = duet(16000)
+    gains = np.array(gains, np.float32)[:, None]
+    assert sdr(gains * stems["first"], separate(separator, alignment, gains * mixture, 16000)["first"]) > 12
+
+
+@BOTH
+def test_the_recordings_level_does_not_matter(separator):
+    alignment, _, mixture = duet(16000)
+    loud, quiet = (separate(separator, alignment, mixture * gain, 16000)["first"] / gain for gain in (1, 1e-4))
+    assert sdr(loud, quiet) > 35
+
+
+@BOTH
+def test_a_part_alone_keeps_its_top_octave(separator):
+    notes = line("first", [88, 86, 91])
+    solo = play(notes, 44100, 2.5, partials=14)
+    found = separate(separator, aligned({"first": "violin"}, notes), solo, 44100)["first"][0]
+    top = slice(len(solo) // 4, None)
+    assert sdr(np.abs(np.fft.rfft(solo))[top], np.abs(np.fft.rfft(found))[top]) > 6
+
+
+@BOTH
+def test_a_part_with_no_notes_is_silent_and_silence_gives_silence(separator):
+    alignment = aligned(VIOLINS | {"drum": "percussion"}, DUET["first"] + line("drum", [0]))
+    assert not separate(separator, alignment, play(DUET["first"], 8000, 3), 8000)["second"].any()
+    assert not separate(separator, alignment, np.zeros(24000, np.float32), 8000)["first"].any()
+
+
+def test_forty_parts_are_separated():
+    parts = {f"part-{index}": line(f"part-{index}", [40 + index], start=0.1 * index) for index in range(40)}
+    notes = [note for own in parts.values() for note in own]
+    found = separate(SCISSOR, aligned(dict.fromkeys(parts, "organ"), notes), play(notes, 8000, 5), 8000)
+    assert np.mean([sdr(play(own, 8000, 5), found[name][0]) for name, own in parts.items()]) > 2
+
+
+def test_a_group_is_the_sum_of_its_parts():
+    alignment, _, mixture = duet(8000)
+    parts = separate(SCISSOR, alignment, mixture, 8000)
+    grouped = separate(SCISSOR, alignment, mixture, 8000, groups={"violins": list(VIOLINS)})
+    np.testing.assert_allclose(grouped["violins"], sum(parts.values()), atol=1e-5)
+
+
+def test_joins_between_chunks_are_seamless(monkeypatch):
+    alignment, _, mixture = duet(16000)
+    whole = separate(SCISSOR, alignment, mixture, 16000)["first"]
+    monkeypatch.setattr(chunks, "CHUNK", 40)
+    assert sdr(whole, separate(SCISSOR, alignment, mixture, 16000)["first"]) > 20
+
+
+class Everything(chunks.ChunkedSeparator):
+    def masks(self, scene):
+        return (np.ones(scene.spectra.shape[1:], np.float32) for _ in scene.players)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 90_000), st.integers(1, 90_000))
+def test_any_span_comes_back_sample_exact(start, length):
+    samples = np.random.default_rng(0).standard_normal((1, 180_000), np.float32)
+    alignment = aligned({"first": "violin"}, line("first", [60], start=0, seconds=30))
+    found = separate(Everything(), alignment, samples, 8000, span=(start, start + length))["first"]
+    np.testing.assert_allclose(found, samples[:, start : start + length], atol=1e-5)
+
+
+def scene_inputs(key):
+    grid = separation_grid(8000)
+    spectra = grid.spectra(ArrayAudio(duet(8000)[2][None], 8000), 0, 41)
+    notes = [SceneNote(0, key, key, 0.3, 0.9, "sustain", None), SceneNote(1, 61, 61, 0.3, 0.9, "sustain", None)]
+    return make_inputs(Scene(grid, spectra, [Player("violin", False)] * 2, notes), torch.device("cpu"))
+
+
+def test_players_and_background_share_out_every_bin():
+    estimate = SCISSOR.network(scene_inputs(76))
+    torch.testing.assert_close(estimate.allocation.sum(0), torch.ones_like(estimate.allocation[0]))
+    torch.testing.assert_close(estimate.band_allocation.sum(0), torch.ones(41, 96), atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize(("config", "hears_score"), [(Config(tokens=False), True), (Config(score=False), False)])
+def test_the_papers_model_reads_the_score_and_its_control_does_not(config, hears_score):
+    network = Scissor(config)
+    assert network.tokens is None
+    assert torch.equal(network(scene_inputs(76)).mask, network(scene_inputs(70)).mask) != hears_score

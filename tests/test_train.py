@@ -1,0 +1,159 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+from click.testing import CliRunner
+from tones import line, play, sdr
+
+from score_audio import ScoreAudioError, weights
+from score_audio.revoice.compact import CompactRevoicer
+from score_audio.revoice.prompts import embeddings
+from score_audio.separate.inputs import make_inputs
+from score_audio.separate.network import Config, Scissor
+from score_audio.separate.scissor import ScissorSeparator
+from score_audio.train import api
+from score_audio.train.analysis import analyse_clip, controls_of
+from score_audio.train.command import train
+from score_audio.train.losses import WEIGHTS, Target
+from score_audio.train.manifest import read_manifest
+from score_audio.train.mixtures import Mixtures
+from score_audio.train.prompts import all_prompts
+
+HEADER = "file,start,frames,instrument,section,pitch,articulation,dynamic,library"
+ROW = "a.wav,0,100,double-bass,0,40,sustain,mf,mine"
+PHRASE = [60, 64, 62, None, 67, 65]
+
+
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    folder, rate = tmp_path_factory.mktemp("samples"), 48000
+    clips = [
+        (name, pitch, "sustain", play(line("", [pitch], start=0.05, seconds=1.2, cents=10), rate, 1.4))
+        for name, pitches in (("violin", (62, 69, 76)), ("horn", (48, 55, 62)))
+        for pitch in pitches
+    ]
+    clips.append(("horn", "", "phrase-legato", play(line("", PHRASE), rate, 4.2)))
+    rows, start = [HEADER], 0
+    for name, pitch, style, signal in clips:
+        rows.append(f"all.wav,{start},{len(signal)},{name},0,{pitch},{style},f,mine")
+        start += len(signal)
+    soundfile.write(folder / "all.wav", np.concatenate([clip[3] for clip in clips]), rate)
+    (folder / "manifest.csv").write_text("\n".join(rows))
+    (folder / "rooms").mkdir()
+    decay = np.random.default_rng(0).standard_normal((9000, 2)) * np.geomspace(0.2, 1e-4, 9000)[:, None]
+    soundfile.write(folder / "rooms" / "hall.flac", decay, rate)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def corpus(samples):
+    return api.load_corpus("separator", samples, print)
+
+
+def test_notes_and_phrases_are_labelled_as_played(corpus):
+    assert corpus.clips[0].notes[0].pitch == pytest.approx(62.1, abs=0.02)
+    found = [(label.onset / 44100, label.pitch) for label in corpus.clips[-1].notes]
+    np.testing.assert_allclose(found, [(played.onset, played.note.pitch) for played in line("", PHRASE)], atol=0.04)
+
+
+def test_analysis_finds_each_partials_power_and_no_noise_where_there_is_none(corpus):
+    bend, power = controls_of(analyse_clip(corpus.clips[0]).data[20:90])
+    np.testing.assert_allclose(power[:, :8] / power[:, :1] * np.arange(1, 9) ** 2, 1, rtol=0.1)
+    assert np.abs(bend).max() < 2
+    assert power[:, 64:].sum() < 1e-4 * power.sum()
+
+
+def test_all_five_losses_reach_the_network_and_fall(corpus):
+    example, network = Mixtures(*corpus).draw(np.random.default_rng(3)), Scissor(Config())
+    inputs, target = make_inputs(example.scene, torch.device("cpu")), Target(torch.from_numpy(example.truth))
+    optimiser, history = torch.optim.Adam(network.parameters(), 1e-3), []
+    for _ in range(6):
+        history.append(target.losses(network(inputs)))
+        optimiser.zero_grad()
+        sum(history[-1].values()).backward()
+        optimiser.step()
+    assert len(WEIGHTS) == 5
+    assert all(history[-1][name] < history[0][name] for name in WEIGHTS)
+    assert all(parameter.grad.any() for parameter in network.parameters())
+
+
+@pytest.mark.parametrize(("model", "stage"), [("separator", ScissorSeparator), ("revoicer", CompactRevoicer)])
+def test_training_resumes_and_writes_weights_that_the_stage_loads(model, stage, samples, tmp_path):
+    output, steps = tmp_path / "mine.safetensors", []
+    for _ in range(2):
+        result = CliRunner().invoke(
+            train, [model, str(samples), "-o", str(output), "--minutes", "1e-6", "--batch", "2"]
+        )
+        assert result.exit_code == 0, result.output
+        steps.append(weights.read_weights(output, model)[2]["steps"])
+    assert steps == [1, 2]
+    state = weights.read_weights(tmp_path / "mine.checkpoint.safetensors", model)[1]
+    assert {value.item() for name, value in state.items() if name.endswith(":step")} == {2}
+    assert stage(output).network.config == stage().network.config
+    assert stage(output).version != stage().version
+
+
+def test_training_overwrites_no_other_file(samples, tmp_path):
+    (other := tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(ScoreAudioError, match="as weights"):
+        api.train("separator", samples, other, api.Run(tmp_path / "checkpoint", 1, 1e-3, 1))
+    assert other.read_text() == "mine"
+
+
+def test_a_bank_keeps_the_sound_and_its_size_limit(samples, corpus, tmp_path):
+    api.make_bank("separator", samples, tmp_path / "all", megabytes=5)
+    banked = {clip.entry: clip for clip in api.load_corpus("separator", tmp_path / "all", print).clips}
+    for clip in corpus.clips:
+        assert banked[clip.entry].notes == clip.notes
+        assert sdr(clip.data.astype(float), banked[clip.entry].data.astype(float)) > 30
+    half = (tmp_path / "all").stat().st_size / 2
+    api.make_bank("separator", samples, tmp_path / "half", megabytes=half / 2**20)
+    assert (tmp_path / "half").stat().st_size <= half
+
+
+def test_a_bank_trains_without_the_audio_and_score_libraries(samples, tmp_path):
+    api.make_bank("revoicer", samples, tmp_path / "bank", megabytes=5)
+    program = (
+        "import sys, runpy; sys.modules.update(dict.fromkeys(['soundfile', 'soxr', 'av', 'lxml', 'numba', 'pluggy']));"
+        "runpy.run_module('score_audio.train.command', run_name='__main__')"
+    )
+    arguments = ["revoicer", tmp_path / "bank", "-o", tmp_path / "out", "--minutes", "1e-6", "--workers", "1"]
+    subprocess.run([sys.executable, "-c", program, *arguments], check=True)
+    assert weights.read_weights(tmp_path / "out", "revoicer")[2]["steps"] == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"\ufeff{HEADER}\r\n{ROW}\r\n,,,\r\n",
+        f"My samples\n\n{HEADER.upper()}\n{ROW}".replace(",", ";"),
+        f"{HEADER}\na.wav, 0, 100.0, Double Bass, FALSE, 40, Sustain, MF, Mine",
+    ],
+)
+def test_a_manifest_from_a_spreadsheet_reads_like_a_clean_one(text, tmp_path):
+    (tmp_path / "clean").write_text(f"{HEADER}\n{ROW}")
+    (tmp_path / "saved").write_bytes(text.encode())
+    assert read_manifest(tmp_path / "saved") == read_manifest(tmp_path / "clean")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no header row"),
+        (HEADER, "lists no clips"),
+        (f"{HEADER}\n{ROW.replace('100', '1.234')}", "line 2: frames is '1.234'"),
+        (f"{HEADER}\n{ROW.replace('double-bass', 'kazoo')}", "line 2: instrument is 'kazoo'"),
+    ],
+)
+def test_a_bad_manifest_names_the_cause(text, cause, tmp_path):
+    (tmp_path / "manifest.csv").write_text(text)
+    with pytest.raises(ScoreAudioError, match=cause):
+        read_manifest(tmp_path / "manifest.csv")
+
+
+def test_the_shipped_weights_are_small_and_cover_every_prompt():
+    assert sum(path.stat().st_size for path in weights.SEPARATOR.parent.glob("*.safetensors")) < 25e6
+    assert list(embeddings()) == all_prompts()
