@@ -5,6 +5,7 @@ from pathlib import Path
 
 from score_audio.errors import ScoreAudioError
 from score_audio.plugins import Plugins
+from score_audio.score.files import refuse_musescore_format
 from score_audio.score.model import Score
 
 
@@ -33,6 +34,7 @@ def read_score(path: Path, plugins: Plugins) -> Score:
     check_file(path, "score")
     readers = plugins.offers["score reader"]
     if path.suffix.lower() not in readers:
+        refuse_musescore_format(path)
         raise ScoreAudioError(f"{path} is not a score that can be read; export it as one of {', '.join(readers)}")
     reader = readers[path.suffix.lower()]
     read = reader.loaded

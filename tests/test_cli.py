@@ -100,6 +100,7 @@ def test_progress_gives_the_time_left_in_a_log_and_bars_in_a_terminal(monkeypatc
         ("export reaper theirs", "has no project.json"),
         ("export pdf theirs", "musescore, reaper"),
         ("inspect hymn.wav", "not a score"),
+        ("inspect hymn.mscz", "File > Export > MusicXML"),
         ("mix", "No such command"),
     ],
     ids=lambda value: value[:70],
@@ -110,6 +111,7 @@ def test_bad_input_gets_one_line_and_changes_nothing(job, tmp_path, line, messag
     for name in ("empty.mid", "empty.wav"):
         Path(name).touch()
     soundfile.write("silent.wav", [0.0] * 8000, 8000)
+    Path("hymn.mscz").write_bytes(b"PK")
     Path("theirs").mkdir()
     Path("theirs/mix.wav").write_text("theirs")
     before = contents(tmp_path)

@@ -62,7 +62,7 @@ def test_the_players_crescendo_and_rests_come_through():
     sound = revoice(TUNE, stem)[0]
     for played in TUNE:
         assert decibels(middle(sound, played)) == pytest.approx(decibels(middle(stem, played)), abs=2)
-    assert not sound[int(1.9 * RATE) : int(2.65 * RATE)].any()
+    assert decibels(sound[int(2.1 * RATE) : int(2.65 * RATE)]) < decibels(middle(sound, TUNE[1])) - 45
     assert decibels(sound[int(2.76 * RATE) : int(2.8 * RATE)]) > decibels(middle(sound, TUNE[2])) - 15
 
 

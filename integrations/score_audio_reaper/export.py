@@ -38,7 +38,7 @@ def _tracks(project: Project) -> Iterator[str]:
 
 def _track(project: Project, name: str, media: Path, pieces: Sequence[Clip], *, muted: bool = False) -> str:
     home = project.folder / "reaper"
-    link = Path(os.path.relpath(media, home)) if media.drive == home.drive else media
+    link = Path(os.path.relpath(media, home))
     source = chunk(f"SOURCE {SOURCE_TYPES.get(media.suffix.lower(), 'VIDEO')}", f"FILE {path_token(link.as_posix())}")
     return chunk(
         "TRACK",

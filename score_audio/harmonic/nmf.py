@@ -20,7 +20,7 @@ def combs(pitches: ArrayLike, bins: int, bin_hz: float, *, spread: float = 0.008
     fundamental = hertz(pitches).astype(np.float32)[:, None]
     partial = np.maximum(1, np.round(frequency / fundamental))
     distance = (frequency - partial * fundamental) / (np.float32(bin_hz) + spread * frequency)
-    return np.exp(-0.5 * np.minimum(distance**2, 24)) / partial
+    return np.divide(np.exp(-0.5 * np.minimum(distance**2, 24)), partial, dtype=np.float32)
 
 
 def fit(

@@ -40,7 +40,7 @@ class CompactRevoicer:
         hop = frame_hop(stem.rate)
         levels = measure_levels(stem, hop)
         power, bend = average(levels.power), partial(measure_bend, stem, hop)
-        player = Player(self.network, notes, target, power=power, rate=stem.rate, seed=seed, bend=bend)
+        player = Player(self.network, notes, target, power=power.mean(axis=0), rate=stem.rate, seed=seed, bend=bend)
         placed = reverberate(
             player.blocks(BLOCK_FRAMES), room_response(levels.covariance, stem.rate), BLOCK_FRAMES * hop
         )

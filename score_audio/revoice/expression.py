@@ -16,13 +16,13 @@ CLEAR = 0.9
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    power: NDArray[np.float64]  # per frame, averaged over the channels
+    power: NDArray[np.float64]  # (channels, frames)
     covariance: NDArray[np.float64]  # (channels, channels), over the whole stem
 
 
 def frame_power(samples: Array, hop: int) -> Array:
     frames = samples.reshape(len(samples), -1, hop)
-    return np.einsum("cfs,cfs->f", frames, frames) / (len(samples) * hop)
+    return np.einsum("cfs,cfs->cf", frames, frames) / hop
 
 
 def measure_levels(stem: Audio, hop: int) -> Levels:
@@ -31,7 +31,7 @@ def measure_levels(stem: Audio, hop: int) -> Levels:
         block = stem.read(start, start + BLOCK_FRAMES * hop)
         powers.append(frame_power(block, hop))
         covariance += block @ block.T
-    return Levels(np.concatenate(powers).astype(float), covariance)
+    return Levels(np.hstack(powers).astype(float), covariance)
 
 
 def measure_bend(stem: Audio, hop: int, note: FrameNote, shift: int) -> Array:

@@ -47,20 +47,19 @@ def reverberate(blocks: Iterable[Array], response: Block, block_size: int) -> It
 def follow_level(
     blocks: Iterator[Block], wanted: NDArray[np.floating], sounding: NDArray[np.bool_], hop: int
 ) -> Iterator[Block]:
-    """Ride the gain, within 8 dB, so that the average power is `wanted`. Outside the notes it is never raised."""
-    margin, done = 2 * AVERAGE_FRAMES, 0
-    power = np.zeros(len(wanted))
+    """Ride each channel's gain, within 8 dB, so that its average power is `wanted`. Rests are never raised."""
+    margin, done, limit = 2 * AVERAGE_FRAMES, 0, np.log(10 ** (8 / 20))
+    power = np.zeros_like(wanted)
     following = next(blocks, None)
     while following is not None:
         block, following = following, next(blocks, None)
-        count = block.shape[1] // hop
-        power[done : done + count] = frame_power(block, hop)
+        stop = done + block.shape[1] // hop
+        power[:, done:stop] = frame_power(block, hop)
         if following is not None:
-            power[done + count : done + count + margin] = frame_power(following[:, : margin * hop], hop)
-        near = slice(max(0, done - margin), done + count + margin)
-        error = np.log((wanted[near] + 1e-20) / (average(power[near]) + 1e-20)) / 2
-        correction = average(error.clip(-0.92, 0.92 * sounding[near]))
-        edges = np.exp(np.pad(correction, (0, 1), "edge")[done - near.start :][: count + 1]).astype(np.float32)
-        gain = edges[:-1, None] + np.diff(edges)[:, None] * (np.arange(hop, dtype=np.float32) / hop)
-        yield np.multiply(block, gain.ravel(), dtype=np.float32)
-        done += count
+            power[:, stop : stop + margin] = frame_power(following[:, : margin * hop], hop)
+        near = slice(max(0, done - margin), stop + margin)
+        error = np.log((wanted[:, near] + 1e-20) / (average(power[:, near]) + 1e-20)) / 2
+        gains = np.exp(average(error.clip(-limit, limit * sounding[near])))
+        frames = np.arange(block.shape[1]) / hop + (done - near.start)
+        yield block * np.array([np.interp(frames, np.arange(len(gain)), gain) for gain in gains], np.float32)
+        done = stop

@@ -29,9 +29,13 @@ def blaming(path: Path) -> Iterator[None]:
         raise refusal(path, str(error)) from None
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
+def refuse_musescore_format(path: Path) -> None:
     if path.suffix.lower() in (".mscz", ".mscx"):
         raise refusal(path, MUSESCORE_FORMAT)
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    refuse_musescore_format(path)
     try:
         with path.open("rb") as file:
             content = file.read(limit + 1)

@@ -29,7 +29,7 @@ class Entry:
 
 def read_manifest(path: Path) -> list[Entry]:
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
     except OSError as error:
         raise ScoreAudioError(f"cannot read {path} ({error.strerror}); name a folder that has a manifest") from error
     except UnicodeError as error:
@@ -81,7 +81,7 @@ def _entry(row: dict[str, str]) -> Entry:
         start=whole("start"),
         frames=whole("frames"),
         instrument=choice("instrument", SYNONYMS.get(instrument, instrument), tuple(INSTRUMENTS)),
-        section=YES_NO[choice("section", row.get("section", "").lower(), tuple(YES_NO))],
+        section=YES_NO[choice("section", row.get("section", "").lower().removesuffix(".0"), tuple(YES_NO))],
         pitch=None if is_phrase else whole("pitch"),
         articulation=choice("articulation", style, get_args(Articulation)),  # type: ignore[arg-type]
         dynamic=choice("dynamic", row.get("dynamic", "").lower(), ("", *get_args(Dynamic))) or None,  # type: ignore[arg-type]
