@@ -118,6 +118,19 @@ def test_a_fermata_lengthens_its_notes_and_not_the_rest_after_them():
     assert errors(align(with_last_notes_of_bar_2_ending_at(7.5), mono(samples)), truth, "offset").max() < 0.1
 
 
+def test_a_grace_note_on_a_barline_is_heard_on_each_way_into_its_own_bar():
+    score = compose(6, order=[0, 1, 2, 3, 1, 2, 3, 4, 5])
+    graces = (Note(1, 3.875, 0.125, 86), Note(4, 15.875, 0.125, 88))
+    high = replace(score.parts[0], notes=tuple(sorted(score.parts[0].notes + graces, key=lambda note: note.quarter)))
+    score = replace(score, parts=(high, *score.parts[1:]))
+    samples, truth = play(score)
+    alignment = align(score, mono(samples))
+    assert_well_formed(alignment, mono(samples))
+    heard = [(played.note.bar, played.pass_number) for played in alignment.notes if played.note in graces]
+    assert heard == [(1, 1), (1, 2), (4, 1)]
+    assert errors(alignment, [note for note in truth if note[1] % 1]).max() < 0.05
+
+
 def test_each_note_has_its_players_tuning():
     score, cents = compose(), {"high": 18, "middle": -14, "low": 5}
     alignment = align(score, mono(play(score, cents=cents)[0]))

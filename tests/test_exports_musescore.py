@@ -287,3 +287,10 @@ def test_beethovens_violas_become_horns(tmp_path, real_data):
     score, exported, _ = export(real_data / "scores/real/beethoven_sym5_1.mxl", "viola=horn", folder=tmp_path)
     assert sounds(read_musicxml(exported)) == sounds(score)
     assert "viola" not in {part.instrument for part in score.parts}
+
+
+def test_a_grace_note_on_a_barline_stays_with_the_note_that_it_leads_to(tmp_path):
+    grace = note("E4", 1).replace("<duration>1</duration>", "").replace("<pitch>", "<grace/><pitch>")
+    path = write(tmp_path, [opening(0) + note("C4", 8), grace + note("D4", 8), grace + note("F4", 8)])
+    viola, horn, _ = export(path, "viola=horn:2")[2].findall("part")
+    assert [part.xpath("measure[note/grace]/@number") for part in (viola, horn)] == [["3"], ["2"]]

@@ -94,7 +94,7 @@ def test_cue_notes_are_silent_but_small_and_hidden_ones_sound(read):
 def test_grace_notes_take_time_from_the_note_before_and_move_nothing(read):
     score = read([note("C4", 4), note("D4", before=GRACE) + note("E4", before=GRACE) + note("F4", 4)])
     assert heard(score) == [(0, 3.75, 60), (3.75, 0.125, 62), (3.875, 0.125, 64), (4, 4, 65)]
-    assert [n.bar for n in score.parts[0].notes] == [0, 0, 0, 1]
+    assert [n.bar for n in score.parts[0].notes] == [0, 1, 1, 1]
 
 
 def test_a_tie_crosses_staves_even_when_its_end_is_written_first(read):

@@ -19,7 +19,7 @@ FLATTEST, SHARPEST = -230, 130  # cents: A = 392 to 466 Hz, and a little over
 class HarmonicAligner:
     """Finds every note that was played, with no trained model."""
 
-    version = "3"
+    version = "4"
 
     def __call__(self, score: Score, audio: Audio, *, progress: Progress = no_progress) -> Alignment:
         if not any(part.notes for part in score.parts if part.instrument != "percussion"):

@@ -31,6 +31,8 @@ def unfold(written: Written, route: Route, chords: Chords, timing: Timing) -> tu
     heard = (timing.likeness > UNRELATED) & (timing.fades - timing.onset > 0.07)
     latest = np.maximum.accumulate(written.end)[np.searchsorted(written.start[1:], chords.end - TOUCH)]
     sounds_until = np.minimum(latest, chords.end)
+    # A grace note on a barline sounds in the bar before, but is played only on the way into its own.
+    due = np.maximum(written.start, written.barlines[written.bar])
     for index, leg in enumerate(route.legs):
         own = np.flatnonzero(chords.leg == index)
         played = own[~chords.optional[own] | heard[own]]
@@ -49,10 +51,10 @@ def unfold(written: Written, route: Route, chords: Chords, timing: Timing) -> tu
                 passes[bar] += 1
                 bars.append(PlayedBar(bar, int(passes[bar]), onset, offset))
 
-        begun = written.start >= start - TOUCH
+        begun = (due if leg.joined else written.start) >= start - TOUCH
         if not leg.joined:  # where the recording starts or cuts in, earlier notes may still be sounding
             begun |= written.end > start + 0.03 / route.stretch
-        notes = np.flatnonzero(begun & (written.start < end - TOUCH))
+        notes = np.flatnonzero(begun & (due < end - TOUCH))
         opening = own[np.searchsorted(chords.start[own[1:]], written.start[notes] + TOUCH)]
         closing = own[np.searchsorted(chords.start[own[1:]], written.end[notes] - TOUCH)]
         # A fermata lengthens the last notes of its chord for as long as they are heard, and not the rest after them.
@@ -61,7 +63,10 @@ def unfold(written: Written, route: Route, chords: Chords, timing: Timing) -> tu
         held = np.minimum(timing.offset[closing] - rest, timing.fades[closing]) * outlasts
         offsets = np.maximum(held, _in_tempo(written.end[notes], closing, chords, timing))
         onsets = _in_tempo(written.start[notes], opening, chords, timing)
-        pass_numbers = np.maximum(passes[written.bar_at(written.start[notes])], 1)
+        if leg.joined:  # such grace notes come before the leg's first chord
+            onsets -= (start - written.start[notes]).clip(0) * timing.stretch[opening]
+            offsets -= (start - written.end[notes]).clip(0) * timing.stretch[closing]
+        pass_numbers = np.maximum(passes[written.bar[notes]], 1)
         columns.append((notes, pass_numbers, onsets, offsets, timing.likeness[opening]))
     if not (timing.likeness[heard] > CLEAR).any() or not any(len(notes) for notes, *_ in columns):
         raise ScoreAudioError(NOT_HEARD)

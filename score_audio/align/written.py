@@ -21,6 +21,7 @@ class Written:
 
     notes: list[Note]
     part: Indices
+    bar: Indices
     start: Floats
     end: Floats
     pitch: Indices
@@ -40,7 +41,8 @@ class Written:
         end = np.interp([note.quarter + note.length for note in notes], quarters, barlines)
         pitch = np.clip([note.pitch - note.shift for note in notes], 0, 127)
         pitched = np.array([part.instrument != "percussion" for part in score.parts])[part]
-        return cls(notes, part, start, np.maximum(end, start + 0.02), pitch, pitched, barlines, score.order)
+        bar = np.array([note.bar for note in notes], np.intp)
+        return cls(notes, part, bar, start, np.maximum(end, start + 0.02), pitch, pitched, barlines, score.order)
 
     def bar_at(self, position: Floats | float) -> Indices:
         return np.searchsorted(self.barlines[1:-1], position + TOUCH)

@@ -11,7 +11,7 @@ Dynamic = Literal["pp", "p", "mp", "mf", "f", "ff"]
 class Note:
     """One sounding note, with its ties merged."""
 
-    bar: int  # index into Score.bars of the bar in which it starts
+    bar: int  # index into Score.bars of the bar in which it is written; a grace note may start before it
     quarter: float
     length: float
     pitch: int  # sounding MIDI pitch

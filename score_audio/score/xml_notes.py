@@ -74,9 +74,10 @@ def notes_of(events: Sequence[Event], bars: Sequence[Bar], order: Sequence[int])
     dynamics, plucking = _read_directions(events, bars)
     notes = []
     for held in _merge_ties(chords, bars, order):
-        written = bars[held.first.events[0].bar].quarter + held.first.events[0].offset
+        head = held.first.events[0]
+        written = bars[head.bar].quarter + head.offset
         note = Note(
-            held.first.bar,
+            head.bar,
             held.start,
             min(held.end, held.last.cut) - held.start,
             held.pitch,
