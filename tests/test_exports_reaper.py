@@ -121,6 +121,12 @@ def test_a_new_instrument_lies_beside_the_muted_part_and_links_are_relative(tmp_
     ]
 
 
+@pytest.mark.parametrize(("channels", "wanted"), [(1, "2"), (5, "6"), (6, "6")])
+def test_every_track_and_the_master_carry_all_channels(tmp_path, channels, wanted):
+    root = exported(replace(project(tmp_path, "viola=horn"), channels=channels), tmp_path)
+    assert {root.lines["MASTER_NCH"][0], *(track.lines["NCHAN"][0] for track in root.chunks)} == {wanted}
+
+
 def test_before_separation_the_original_plays(tmp_path):
     (track,) = exported(replace(project(tmp_path), stems={}), tmp_path).chunks
     assert track.lines["MUTESOLO"][0] == "0"

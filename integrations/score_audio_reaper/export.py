@@ -18,8 +18,13 @@ SOURCE_TYPES = {
 def export_project(project: Project, folder: Path) -> list[Path]:
     path = folder / "project.rpp"
     settings = "TIMELOCKMODE 0", f"SAMPLERATE {project.rate} 1 0"  # so that a change of tempo moves no stem
-    path.write_bytes(encode(chunk('REAPER_PROJECT 0.1 "6.0" 0', *settings, *_tracks(project))))
+    master = f"MASTER_NCH {_track_channels(project)} 2"  # or a surround mix would lose all but left and right
+    path.write_bytes(encode(chunk('REAPER_PROJECT 0.1 "6.0" 0', *settings, master, *_tracks(project))))
     return [path]
+
+
+def _track_channels(project: Project) -> int:
+    return project.channels + project.channels % 2
 
 
 def _tracks(project: Project) -> Iterator[str]:
@@ -46,7 +51,7 @@ def _track(project: Project, name: str, media: Path, pieces: Sequence[Clip], *, 
         "VOLPAN 1 0 -1 -1 1",
         f"MUTESOLO {muted:d} 0 0",
         "ISBUS 0 0",
-        f"NCHAN {project.channels + project.channels % 2}",
+        f"NCHAN {_track_channels(project)}",
         "MAINSEND 1 0",
         *(_item(piece, name, source, project.rate) for piece in pieces),
     )
