@@ -30,7 +30,10 @@ def check_folder(path: Path, *, inputs: Sequence[Path], exporters: Iterable[str]
     # A link to an input is kept as safe as the input itself.
     places = {place for given in inputs for place in (given.resolve(), given.parent.resolve() / given.name)}
     if (path / MANIFEST).exists():
-        ours |= {Path(name).parts[0] for record in Manifest.read(path).stages.values() for name in record.files}
+        manifest = Manifest.read(path)
+        ours |= {Path(name).parts[0] for record in manifest.stages.values() for name in record.files}
+        # Our own copy of an input is up to date with itself, so no run that is given it replaces it.
+        places -= {given.parent.resolve() / given.name for given in inputs} & _intact_copies(path, manifest)
     elif path.exists():
         for entry in sorted(path.iterdir()):
             if entry not in places and not entry.name.lower().startswith(LITTER):
@@ -42,6 +45,12 @@ def check_folder(path: Path, *, inputs: Sequence[Path], exporters: Iterable[str]
                 raise ScoreAudioError(
                     f"the input {place} lies where results are written; copy it elsewhere, or choose another folder"
                 )
+
+
+def _intact_copies(path: Path, manifest: Manifest) -> set[Path]:
+    records = [manifest.stages[role] for role in manifest.by_role() if role in manifest.stages]
+    copies = {path / name: fingerprint for record in records for name, fingerprint in record.files.items()}
+    return {copy for copy, fingerprint in copies.items() if copy.is_file() and fingerprint.matches(copy)}
 
 
 @contextmanager

@@ -211,6 +211,16 @@ def test_a_folder_copied_elsewhere_is_still_fresh_and_exports_without_its_inputs
     assert [project.score_path.read_bytes(), project.recording_path.read_bytes()] == given
 
 
+def test_a_folder_runs_again_from_its_own_copies_of_the_inputs(job):
+    project = job.run("viola=horn").project
+    job.score, job.recording = project.score_path, project.recording_path
+    before = contents(job.out / "inputs")
+    job.run("viola=flute")
+    assert job.fakes.calls == ["revoice", "export"]
+    assert api.export("links", job.out, hooks=[job.fakes]).exports["links"]
+    assert contents(job.out / "inputs") == before
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
 def test_a_file_name_need_not_be_utf8(job):
     job.recording = job.recording.rename(job.recording.with_name(os.fsdecode(b"caf\xe9.wav")))
@@ -255,7 +265,7 @@ def test_a_folder_may_hold_the_inputs_and_the_systems_litter(job):
 @pytest.mark.parametrize("linked", [False, True])
 def test_an_input_among_the_results_is_never_touched(job, name, linked):
     job.run("viola=horn")
-    write_noise(job.out / name)
+    write_noise(job.out / name, seed=1)
     before = contents(job.out)
     job.recording = job.out / name
     if linked:
