@@ -64,7 +64,7 @@ class Plugins:
         for entry in sorted(entry_points(group="score_audio"), key=lambda entry: entry.name):
             with _blame(entry.name, "loading"):
                 self._add(entry.load(), entry.name)
-        for plugin in dict.fromkeys(hooks):
+        for plugin in dict.fromkeys([hooks] if isinstance(hooks, str) else hooks):
             if isinstance(plugin, str | Path):
                 self._add_file(Path(plugin))
             else:

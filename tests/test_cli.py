@@ -9,6 +9,7 @@ import soundfile
 from click.testing import CliRunner
 from fakes import Job, contents
 
+from score_audio import ScoreAudioError
 from score_audio.cli import main, progress
 
 HOOKS = """
@@ -88,6 +89,7 @@ def test_progress_gives_the_time_left_in_a_log_and_bars_in_a_terminal(monkeypatc
         ("run hymn.musicxml hymn.wav -o out --assign viola=kazoo", "kazoo"),
         ("run hymn.musicxml hymn.wav -o out --assign viola=horn:99", "no bar '99'"),
         ("run hymn.musicxml hymn.wav -o out --assign viola=horn --assign viola=flute", "both take"),
+        ("run hymn.musicxml hymn.wav -o out --assign viola=horn,cello=tuba", "an --assign of its own"),
         ("run hymn.musicxml hymn.wav -o out --separator best", "scissor, harmonic"),
         ("run hymn.musicxml hymn.wav -o out --seed -1", "seed"),
         ("run hymn.musicxml hymn.wav -o out --hooks none.py", "no hooks file"),
@@ -138,3 +140,8 @@ def test_ctrl_c_gets_one_line_and_leaves_no_half_written_file(job):
 
 def test_a_traceback_is_there_for_the_asking():
     assert "no hooks file" in str(invoke("plugins --traceback --hooks none.py").exception)
+
+
+def test_a_plugins_command_takes_the_traceback_option_too():
+    result = CliRunner().invoke(main, ["train", "separator", "none", "-o", "none/weights", "--traceback"])
+    assert isinstance(result.exception, ScoreAudioError)

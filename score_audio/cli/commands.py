@@ -8,7 +8,7 @@ import click
 
 import score_audio
 from score_audio.builtin import DEFAULT_ALIGNER, DEFAULT_REVOICER, DEFAULT_SEPARATOR, DEMO_FOLDER
-from score_audio.cli.group import Main, common_options, hooks
+from score_audio.cli.group import HOOKS, TRACEBACK, Main, hooks
 from score_audio.plugins import Plugins
 
 Function = Callable[..., Any]
@@ -31,7 +31,9 @@ def _show(work: Function, **options: Any) -> None:
     click.echo(result.summary())
 
 
-@click.group("score-audio", cls=Main, params=common_options(), context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    "score-audio", cls=Main, params=[HOOKS, TRACEBACK], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(score_audio.__version__)
 def main() -> None:
     """Align a score with its recording, separate the parts, and replay a part on another instrument."""

@@ -17,12 +17,19 @@ def _remember(context: click.Context, option: click.Parameter, value: Any) -> No
         context.meta[option.name or ""] = earlier + value if earlier else value
 
 
-def common_options() -> list[click.Option]:
-    shared: dict[str, Any] = {"callback": _remember, "expose_value": False, "is_eager": True}
-    return [
-        click.Option(["--hooks"], multiple=True, metavar="FILE", help="Load a Python file as a plugin.", **shared),
-        click.Option(["--traceback"], is_flag=True, help="Show where an error came from.", **shared),
-    ]
+_REMEMBERED: dict[str, Any] = {"callback": _remember, "expose_value": False, "is_eager": True}
+HOOKS = click.Option(["--hooks"], multiple=True, metavar="FILE", help="Load a Python file as a plugin.", **_REMEMBERED)
+TRACEBACK = click.Option(["--traceback"], is_flag=True, help="Show where an error came from.", **_REMEMBERED)
+
+
+def _with_traceback(command: click.Command) -> click.Command:
+    """Our errors suggest the option, so a plugin's commands must take it too."""
+    if not any(parameter.name == TRACEBACK.name for parameter in command.params):
+        command.params.append(TRACEBACK)
+    if isinstance(command, click.Group):
+        for inner in command.commands.values():
+            _with_traceback(inner)
+    return command
 
 
 def hooks() -> tuple[str, ...]:
@@ -56,7 +63,7 @@ def _one_line(context: click.Context) -> Iterator[None]:
 class Command(click.Command):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.params += common_options()
+        self.params += [HOOKS, TRACEBACK]
 
 
 class Main(click.Group):
@@ -77,7 +84,7 @@ class Main(click.Group):
         if cmd_name in self.commands:
             return self.commands[cmd_name]
         offer = self._offered(ctx).get(cmd_name)
-        return offer.loaded if offer else None
+        return _with_traceback(offer.loaded) if offer else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List plugins' commands by their summaries, so that --help imports none of them."""

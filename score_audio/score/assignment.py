@@ -72,6 +72,8 @@ def parse_assignment(text: str, score: Score) -> Assignment:
     instrument, colon, bars = rest.partition(":")
     if not (part.strip() and instrument.strip()):
         raise ScoreAudioError(f"cannot read the assignment {text!r}; write it like viola=horn or viola=horn:17-32")
+    if "=" in part and not any("=" in known.label for known in score.parts):
+        raise ScoreAudioError(f"{text!r} holds more than one assignment; give each an --assign of its own")
     return Assignment(
         find_part(score, part.strip()).name,
         find_playable(instrument.strip()).name,
