@@ -212,6 +212,7 @@ def test_a_folder_copied_elsewhere_is_still_fresh_and_exports_without_its_inputs
 
 
 def test_a_folder_runs_again_from_its_own_copies_of_the_inputs(job):
+    job.score.write_bytes(job.score.read_bytes().replace(b"Old Hundredth", b""))  # many scores have no title
     project = job.run("viola=horn").project
     job.score, job.recording = project.score_path, project.recording_path
     before = contents(job.out / "inputs")

@@ -70,7 +70,7 @@ def read_midi(path: str | Path) -> Score:
         parts = build_parts(clues, notes, [""] * len(lines))
     # The first track's name is the piece's, unless it is one part's.
     title = tracks[0].name if sharing[id(tracks[0])] != 1 else ""
-    return Score(title or path.stem, parts, bars, tuple(range(len(bars))))
+    return Score(title, parts, bars, tuple(range(len(bars))))
 
 
 def _load(path: Path) -> mido.MidiFile:

@@ -43,7 +43,7 @@ class Bar:
 
 @dataclass(frozen=True, slots=True)
 class Score:
-    title: str
+    title: str  # empty if the file states none; never its name, or renaming it would redo every stage
     parts: tuple[Part, ...]
     bars: tuple[Bar, ...]  # as written
     order: tuple[int, ...]  # indices into bars, with every repeat taken, and none after a D.C. or D.S.

@@ -38,7 +38,7 @@ def read_musicxml(path: str | Path) -> Score:
         clues = [_clues(listed.get(part.get("id")), is_unpitched(own)) for part, own in zip(parts, events, strict=True)]
         notes = [[note for note, _ in notes_of(own, bars, order)] for own in events]
         ids = [part.get("id", "") for part in parts]
-        return Score(_title(root) or path.stem, build_parts(clues, notes, ids), bars, order)
+        return Score(_title(root), build_parts(clues, notes, ids), bars, order)
 
 
 def load_tree(path: str | Path) -> etree._ElementTree:
