@@ -4,7 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from tones import line, play
 
@@ -129,9 +129,11 @@ def test_the_synthesiser_gives_a_partial_or_a_noise_band_its_stated_power(column
     assert np.mean(sound**2) == pytest.approx(0.01, rel=0.1)
 
 
+@example([(index / 30, 1 / 30, 60 + index % 2) for index in range(90)])
 @given(st.lists(st.tuples(st.floats(0, 40), st.floats(0, 5), st.integers(40, 80)), max_size=25))
-def test_every_note_is_played_once_in_a_line_without_overlaps(spans):
+def test_every_note_is_played_once_on_time_in_a_line_without_overlaps(spans):
     notes = [PlayedNote("p", Note(0, at, length, key), 1, at, at + length, 0, 1) for at, length, key in spans]
-    found = [stretch for own in lines.split_into_lines(notes) for stretch in lines.stretches(own, 0.0116)]
+    found = [stretch for own in lines.split_into_lines(notes, 0.0116) for stretch in lines.stretches(own, 0.0116)]
     assert sorted(id(stretch.played[i]) for stretch in found for i in stretch.own) == sorted(map(id, notes))
     assert all(a.onset < a.offset <= b.onset for stretch in found for a, b in pairwise(stretch.notes))
+    assert all(abs(s.notes[i].onset * 0.0116 - s.played[i].onset) < 0.006 for s in found for i in s.own)

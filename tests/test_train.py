@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -103,6 +104,25 @@ def test_training_overwrites_no_other_file(samples, tmp_path):
     assert other.read_text() == "mine"
 
 
+def test_a_mistyped_checkpoint_does_not_cost_the_trained_weights(samples, tmp_path):
+    output = shutil.copy(weights.SEPARATOR, tmp_path / "trained.safetensors")
+    with pytest.raises(ScoreAudioError, match="would replace trained ones"):
+        api.train("separator", samples, output, api.Run(tmp_path / "mistyped", 1, 1e-3, 1))
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [("all.wav", None, "does not exist"), ("all.wav", [np.nan], "NaNs"), ("rooms/dead.wav", [0.0], "silent")],
+)
+def test_a_bad_sample_is_named(samples, tmp_path, file, content, cause):
+    folder = shutil.copytree(samples, tmp_path / "samples")
+    (folder / file).unlink(missing_ok=True)
+    if content:
+        soundfile.write(folder / file, content, 44100, "FLOAT")
+    with pytest.raises(ScoreAudioError, match=f"{file}.*{cause}"):
+        api.load_corpus("separator", folder, print)
+
+
 def test_a_bank_keeps_the_sound_and_its_size_limit(samples, corpus, tmp_path):
     api.make_bank("separator", samples, tmp_path / "all", megabytes=5)
     banked = {clip.entry: clip for clip in api.load_corpus("separator", tmp_path / "all", print).clips}
@@ -145,6 +165,7 @@ def test_a_manifest_from_a_spreadsheet_reads_like_a_clean_one(text, tmp_path):
         ("", "no header row"),
         (HEADER, "lists no clips"),
         (f"{HEADER}\n{ROW.replace('100', '1.234')}", "line 2: frames is '1.234'"),
+        (f"{HEADER}\n{ROW.replace('40', '440')}", "line 2: pitch is 440"),
         (f"{HEADER}\n{ROW.replace('double-bass', 'kazoo')}", "line 2: instrument is 'kazoo'"),
     ],
 )

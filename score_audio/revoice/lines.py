@@ -6,7 +6,7 @@ from typing import NamedTuple
 from score_audio.revoice.conditions import FrameNote
 from score_audio.stages import PlayedNote
 
-SHORTEST = 4  # frames
+SHORTEST = 4  # frames; notes that come faster take turns on several lines
 LONGEST_STRETCH = 1200
 LONG_REST = 100
 
@@ -19,12 +19,12 @@ class Stretch(NamedTuple):
     own: range  # the indices that are not context
 
 
-def split_into_lines(notes: Sequence[PlayedNote]) -> list[list[PlayedNote]]:
+def split_into_lines(notes: Sequence[PlayedNote], frame_seconds: float) -> list[list[PlayedNote]]:
     """A note follows another if the score has it so, even where the player let the two overlap."""
 
     def follows(note: PlayedNote, last: PlayedNote) -> bool:
         in_score = note.note.quarter >= last.note.quarter + 0.8 * last.note.length
-        return note.onset >= last.onset and (in_score or note.onset >= last.offset)
+        return note.onset >= last.onset + (SHORTEST + 1) * frame_seconds and (in_score or note.onset >= last.offset)
 
     lines: list[list[PlayedNote]] = []
     for note in sorted(notes, key=lambda note: (note.onset, -note.note.pitch)):
@@ -41,7 +41,6 @@ def on_frames(line: Sequence[PlayedNote], frame_seconds: float) -> list[FrameNot
     for played in line:
         onset = round(played.onset / frame_seconds)
         if notes:
-            onset = max(onset, notes[-1].onset + SHORTEST)
             notes[-1] = notes[-1]._replace(offset=min(notes[-1].offset, onset))
         offset, note = max(round(played.offset / frame_seconds), onset + SHORTEST), played.note
         notes.append(FrameNote(onset, offset, note.pitch + played.cents / 100, note.articulation, note.dynamic))

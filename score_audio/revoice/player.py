@@ -49,7 +49,8 @@ class Player:
         self.network, self.rate, self.hop, self.bend = network, rate, frame_hop(rate), bend
         self.text = embeddings()[prompt(instrument)]
         self.random = torch.Generator().manual_seed(seed)
-        parts = (stretch for line in split_into_lines(notes) for stretch in stretches(line, self.hop / rate))
+        step = self.hop / rate
+        parts = (stretch for line in split_into_lines(notes, step) for stretch in stretches(line, step))
         self.stretches = sorted(parts, key=lambda stretch: stretch.notes[stretch.own.start].onset)
         self.voices = np.zeros(len(power))  # how many notes sound in each frame
         for stretch in self.stretches:

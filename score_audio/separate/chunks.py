@@ -57,6 +57,7 @@ class ChunkedSeparator(ABC):
                 for played in heard
             ]
             spectra = grid.spectra(audio, first - CONTEXT, first + count + CONTEXT)
+            spectra[..., :2] = 0  # an offset, or rumble under 16 Hz, is nobody's note
             players = [Player(parts[name].instrument, parts[name].section) for name in names]
             masks = self.masks(Scene(grid, spectra, players, notes)) if notes else iter(())
 

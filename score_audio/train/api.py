@@ -11,6 +11,7 @@ from score_audio.train.analysis import analyse_clip
 from score_audio.train.bank import read_bank, write_bank
 from score_audio.train.loop import Run, fit
 from score_audio.train.manifest import read_manifest
+from score_audio.train.prompts import embed_prompts
 from score_audio.train.revoicer import revoicer_recipe
 from score_audio.train.samples import Corpus, read_clips, read_rooms
 from score_audio.train.separator import separator_recipe
@@ -29,8 +30,8 @@ def load_corpus(model: str, samples: Path, report: Report) -> Corpus:
     corpus = (
         Corpus(list(clips), read_rooms(samples)) if model == "separator" else Corpus([*map(analyse_clip, clips)], [])
     )
-    if not any(clip.entry.pitch is not None for clip in corpus.clips):
-        raise ScoreAudioError(f"no single note in {samples} has its stated pitch; check the manifest's pitch column")
+    if not corpus.clips:
+        raise ScoreAudioError(f"no clip in {samples} has its stated pitch; check the manifest's pitch column")
     report(f"Found notes in {len(corpus.clips)} of them")
     return corpus
 
@@ -43,6 +44,11 @@ def train(model: str, samples: Path, output: Path, run: Run, *, report: Report =
         _check_writable(path)
         if path.exists():
             read_weights(path, model)  # so that no other file is overwritten
+    if output.exists() and not run.checkpoint.exists():
+        raise ScoreAudioError(
+            f"{output} exists but {run.checkpoint} does not, so new weights would replace trained ones; "
+            "name its checkpoint, or another output"
+        )
     try:
         torch.zeros(1, device=run.device)
     except (RuntimeError, AssertionError) as error:
@@ -61,13 +67,24 @@ def export_weights(model: str, checkpoint: Path, output: Path) -> None:
 
 
 def make_bank(model: str, samples: Path, output: Path, *, megabytes: float, report: Report = print) -> None:
-    if output.exists():
-        raise ScoreAudioError(f"{output} exists; remove it or name another file")
-    _check_writable(output)
+    _check_new(output)
     kept = write_bank(output, model, load_corpus(model, samples, report), megabytes)
     report(f"Wrote {kept} clips to {output}")
 
 
+def make_prompts(output: Path) -> None:
+    _check_new(output)
+    embed_prompts(output)
+
+
+def _check_new(path: Path) -> None:
+    _check_writable(path)
+    if path.exists():
+        raise ScoreAudioError(f"{path} exists; remove it or name another file")
+
+
 def _check_writable(path: Path) -> None:
+    if path.is_dir():
+        raise ScoreAudioError(f"{path} is a folder; name a file")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise ScoreAudioError(f"cannot write {path}; choose a folder that exists and that you can write to")

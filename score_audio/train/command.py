@@ -29,7 +29,7 @@ def _add_model(model: str, summary: str, *, batch: int, learning_rate: float) ->
     def command(samples: Path, output: Path, checkpoint: Path | None, **options: Any) -> None:
         from score_audio.train import api
 
-        run = api.Run(checkpoint or output.with_suffix(".checkpoint.safetensors"), **options)
+        run = api.Run(checkpoint or output.parent / f"{output.stem}.checkpoint.safetensors", **options)
         api.train(model, samples, output, run, report=click.echo)
 
 
@@ -41,7 +41,7 @@ _add_model("revoicer", "Train AdaTT's compact generator.", batch=16, learning_ra
 @click.argument("model", type=click.Choice(["separator", "revoicer"]))
 @click.argument("samples", type=FILE)
 @click.option("-o", "--output", type=FILE, required=True)
-@click.option("--megabytes", type=POSITIVE, default=34, show_default=True)
+@click.option("--megabytes", type=click.FloatRange(min=2), default=34, show_default=True)
 def bank(model: str, samples: Path, output: Path, megabytes: float) -> None:
     """Pack samples into one small file to train from."""
     from score_audio.train import api
@@ -53,9 +53,9 @@ def bank(model: str, samples: Path, output: Path, megabytes: float) -> None:
 @click.option("-o", "--output", type=FILE, required=True)
 def prompts(output: Path) -> None:
     """Embed the built-in prompts with T5, which is downloaded."""
-    from score_audio.train.prompts import embed_prompts
+    from score_audio.train import api
 
-    embed_prompts(output)
+    api.make_prompts(output)
 
 
 if __name__ == "__main__":

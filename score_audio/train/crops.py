@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from score_audio.errors import ScoreAudioError
 from score_audio.harmonic.nmf import hertz
 from score_audio.revoice.conditions import FrameNote, describe, quantise
 from score_audio.revoice.latent import AVERAGE_FRAMES, Array, audible, encode
@@ -52,6 +53,10 @@ class Crops:
             e = clip.entry
             if e.instrument in INSTRUMENT_ORDER and prompt(e.instrument, section=e.section) in embeddings():
                 alike[e.instrument, e.section, e.library, e.articulation, e.pitch is None].append(clip)
+        if not alike:
+            raise ScoreAudioError(
+                f"no clip is of an instrument that it can learn; add {', '.join(INSTRUMENT_ORDER[1:])}"
+            )
         self.groups = list(alike.values())
         self.pitches = [np.array([clip.notes[0].pitch for clip in group]) for group in self.groups]
         self.lengths = [np.array([len(clip.data) for clip in group]) for group in self.groups]

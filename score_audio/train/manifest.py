@@ -76,13 +76,16 @@ def _entry(row: dict[str, str]) -> Entry:
     is_phrase = style.startswith("phrase")
     if is_phrase or style == "struck":
         style = "short" if style == "phrase-staccato" else "sustain"
+    pitch = None if is_phrase else whole("pitch")
+    if pitch is not None and not 21 <= pitch <= 108:
+        raise ValueError(f"pitch is {pitch}; write a MIDI number from 21 to 108")
     return Entry(
         file=row["file"],
         start=whole("start"),
         frames=whole("frames"),
         instrument=choice("instrument", SYNONYMS.get(instrument, instrument), tuple(INSTRUMENTS)),
         section=YES_NO[choice("section", row.get("section", "").lower().removesuffix(".0"), tuple(YES_NO))],
-        pitch=None if is_phrase else whole("pitch"),
+        pitch=pitch,
         articulation=choice("articulation", style, get_args(Articulation)),  # type: ignore[arg-type]
         dynamic=choice("dynamic", row.get("dynamic", "").lower(), ("", *get_args(Dynamic))) or None,  # type: ignore[arg-type]
         library=row.get("library", "").lower(),

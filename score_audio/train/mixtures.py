@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from score_audio.audio.source import ArrayAudio
 from score_audio.audio.spectra import Spectra
+from score_audio.errors import ScoreAudioError
 from score_audio.score.instruments import INSTRUMENTS, UNKNOWN
 from score_audio.separate.scene import Player, Scene, SceneNote, separation_grid
 from score_audio.train.acoustics import colouring, noise, place
@@ -36,6 +37,8 @@ class Example:
 class Mixtures:
     def __init__(self, clips: Sequence[Clip], rooms: Sequence[NDArray[np.float16]]) -> None:
         self.rooms, self.voices = rooms, find_voices(clips)
+        if not self.voices:
+            raise ScoreAudioError("there are no single notes to make mixtures from; add some, or make a larger bank")
         self.phrases = [clip for clip in clips if clip.entry.pitch is None and len(clip.data) > 0.7 * SAMPLES]
         entries = [voice.clips[0].entry for voice in self.voices]
         weights = [STYLES[e.articulation] * len(v.clips) ** 0.6 for e, v in zip(entries, self.voices, strict=True)]

@@ -28,6 +28,9 @@ class Corpus(NamedTuple):
 
 def read_clips(folder: Path, entries: list[Entry]) -> Iterator[Clip]:
     """The clips in which notes were found, each with a peak of 1."""
+    for file in {entry.file for entry in entries}:
+        if not (folder / file).is_file():
+            raise ScoreAudioError(f"{folder / file} does not exist; add it or take it out of the manifest")
     read_file = lru_cache(maxsize=1)(_read)
     for entry in sorted(entries, key=lambda entry: (entry.file, entry.start)):
         samples, rate = read_file(folder / entry.file)
@@ -55,9 +58,12 @@ def _read(path: Path) -> tuple[NDArray[np.float32], int]:
     import soundfile
 
     try:
-        return soundfile.read(path, dtype="float32", always_2d=True)
+        samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
     except soundfile.SoundFileError as error:
         raise ScoreAudioError(f"cannot read {path} as audio; replace it or take it out of the manifest") from error
+    if not (samples.any() and np.isfinite(samples).all()):
+        raise ScoreAudioError(f"{path} is silent or holds NaNs; replace it")
+    return samples, rate
 
 
 def _resample(samples: NDArray[np.float32], rate: int) -> NDArray[np.float32]:
