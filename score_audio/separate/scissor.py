@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from score_audio import weights
 from score_audio.audio.spectra import Spectra
@@ -41,7 +42,8 @@ class ScissorSeparator(ChunkedSeparator):
         from score_audio.weights.precision import mixed_precision
 
         filters = self.network.filters
-        inputs = make_inputs(scene, filters.device)
+        with threadpool_limits(1, "blas"):  # numpy's idle threads spin, and halve the speed of torch's
+            inputs = make_inputs(scene, filters.device)
         with mixed_precision(filters.device):
             estimate = self.network(inputs)
         channels, frames, bins = scene.spectra.shape

@@ -34,7 +34,7 @@ def _add_model(model: str, summary: str, *, batch: int, learning_rate: float) ->
 
 
 _add_model("separator", "Train SCISSOR.", batch=2, learning_rate=0.003)
-_add_model("revoicer", "Train AdaTT's compact generator.", batch=16, learning_rate=0.002)
+_add_model("revoicer", "Train AdaTT's compact generator.", batch=24, learning_rate=0.002)
 
 
 @train.command()
