@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from score_audio.audio.source import Audio, Block
+from score_audio.audio.spectra import Spectra
 from score_audio.separate.scene import LEAD, TAIL, Player, Scene, SceneNote, separation_grid
 from score_audio.stages import Alignment, Progress, no_progress
 
@@ -57,7 +58,7 @@ class ChunkedSeparator(ABC):
                 for played in heard
             ]
             spectra = grid.spectra(audio, first - CONTEXT, first + count + CONTEXT)
-            spectra[..., :2] = 0  # an offset, or rumble under 16 Hz, is nobody's note
+            _drop_loud_offset(spectra)
             players = [Player(parts[name].instrument, parts[name].section) for name in names]
             masks = self.masks(Scene(grid, spectra, players, notes)) if notes else iter(())
 
@@ -77,3 +78,12 @@ class ChunkedSeparator(ABC):
             if kept.start < kept.stop:
                 yield {name: stem[:, kept] for name, stem in stems.items()}
             progress((first + count - first_frame) / (last_frame - first_frame))
+
+
+def _drop_loud_offset(spectra: Spectra) -> None:
+    """An offset, or rumble under 16 Hz, would swamp the stems if loud.
+
+    A slight one is shared out like any other sound, since in a mix of close microphones it came with the parts.
+    """
+    if np.linalg.norm(spectra[..., :2]) ** 2 > 0.1 * np.linalg.norm(spectra) ** 2:
+        spectra[..., :2] = 0
