@@ -1,6 +1,5 @@
 """project.json: what an output folder was made from, and which of its files are ours."""
 
-import hashlib
 import json
 from pathlib import Path, PurePath
 from typing import Annotated, Self
@@ -8,14 +7,10 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BaseModel, JsonValue
 
 from score_audio.errors import ScoreAudioError
+from score_audio.hashing import sha256
 
 FORMAT = 1
 MANIFEST = "project.json"
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _inside(name: str) -> str:

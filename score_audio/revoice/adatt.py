@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from score_audio.revoice.conditions import F0_BINS, RMS_BINS
+from score_audio.weights.networks import zeroed
 
 
 class Conv(nn.Linear):
@@ -21,12 +22,6 @@ class Conv(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         padded = pad(input, (0, 0, self.dilation, self.dilation))
         return super().forward(torch.cat([padded[:, : -2 * self.dilation], input, padded[:, 2 * self.dilation :]], -1))
-
-
-def zeroed(layer: nn.Linear, bias: float = 0) -> nn.Linear:
-    nn.init.zeros_(layer.weight)
-    nn.init.constant_(layer.bias, bias)
-    return layer
 
 
 def scale_predictor(inputs: int, bias: float) -> nn.Sequential:

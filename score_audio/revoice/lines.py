@@ -18,6 +18,10 @@ class Stretch(NamedTuple):
     played: list[PlayedNote]
     own: range  # the indices that are not context
 
+    @property
+    def onset(self) -> int:
+        return self.notes[self.own.start].onset
+
 
 def split_into_lines(notes: Sequence[PlayedNote], frame_seconds: float) -> list[list[PlayedNote]]:
     """A note follows another if the score has it so, even where the player let the two overlap."""

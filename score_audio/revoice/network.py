@@ -8,11 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm, pad, silu
 
-from score_audio.revoice.adatt import AdaTT, Conv, zeroed
+from score_audio.revoice.adatt import AdaTT, Conv
 from score_audio.revoice.conditions import NOTE_FEATURES
 from score_audio.revoice.latent import LATENT, PARTIALS
 from score_audio.revoice.prompts import TEXT_WIDTH
 from score_audio.score.vocabulary import ARTICULATION_ORDER, DYNAMIC_ORDER
+from score_audio.weights.networks import zeroed
 
 LIBRARY_SLOTS = 32
 RESPONSE_POINTS = 360  # a third of a semitone apart, from MIDI pitch 18 (23 Hz)

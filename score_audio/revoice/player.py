@@ -15,8 +15,7 @@ from score_audio.revoice.network import Conditions, Config, Generator
 from score_audio.revoice.prompts import embeddings, prompt
 from score_audio.revoice.synthesiser import synthesise
 from score_audio.stages import PlayedNote
-from score_audio.weights import read_weights
-from score_audio.weights.precision import mixed_precision
+from score_audio.weights.networks import load_network, mixed_precision
 
 CONTEXT = 32  # frames
 FRAME_MULTIPLE = 64  # so that shapes recur: torch builds its kernels anew for each
@@ -26,10 +25,7 @@ Bend = Callable[[FrameNote, int], Array]  # (note, semitones that it was moved) 
 
 
 def load_generator(path: Path) -> Generator:
-    tensors, _, about = read_weights(path, "revoicer")
-    network = Generator(Config(**about["config"]))
-    network.load_state_dict(tensors)
-    return network.requires_grad_(False).eval()
+    return load_network(path, "revoicer", Generator, Config)
 
 
 class Player:
@@ -51,7 +47,7 @@ class Player:
         self.random = torch.Generator().manual_seed(seed)
         step = self.hop / rate
         parts = (stretch for line in split_into_lines(notes, step) for stretch in stretches(line, step))
-        self.stretches = sorted(parts, key=lambda stretch: stretch.notes[stretch.own.start].onset)
+        self.stretches = sorted(parts, key=lambda stretch: stretch.onset)
         self.voices = np.zeros(len(power))  # how many notes sound in each frame
         for stretch in self.stretches:
             for index in stretch.own:
@@ -64,7 +60,7 @@ class Player:
         waiting = self.stretches[::-1]
         sounding: list[tuple[int, Array]] = []
         for first in range(0, len(self.power), frames):
-            while waiting and waiting[-1].notes[waiting[-1].own.start].onset - 1 < first + frames:
+            while waiting and waiting[-1].onset - 1 < first + frames:
                 sounding += self._play(waiting.pop())
             start, stop = first * self.hop, (first + frames) * self.hop
             block = np.zeros(stop - start, np.float32)
@@ -77,7 +73,7 @@ class Player:
     def _play(self, stretch: Stretch) -> Iterator[tuple[int, Array]]:
         """Each note's first sample, and its samples."""
         notes = stretch.notes
-        first, last = notes[stretch.own.start].onset - CONTEXT, notes[stretch.own.stop - 1].offset + CONTEXT
+        first, last = stretch.onset - CONTEXT, notes[stretch.own.stop - 1].offset + CONTEXT
         last += (first - last) % FRAME_MULTIPLE
         controls = self._sample(stretch, first, last)
         for index in stretch.own:

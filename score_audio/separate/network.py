@@ -21,6 +21,7 @@ from score_audio.separate.tokens import (
     Tokens,
     pad_bins,
 )
+from score_audio.weights.networks import zeroed
 
 BAND_STRIDE = 2  # the band path runs at half the frame rate
 
@@ -41,12 +42,6 @@ class Estimate(NamedTuple):
     allocation: Tensor  # (slots, frames, FINE_BINS), adding up to 1 over the slots
     band_allocation: Tensor  # (slots, frames, BANDS), likewise
     mask: Tensor  # (3, players, frames, FINE_BINS): real, imaginary, and what left has over the mean of both sides
-
-
-def zeroed(layer: nn.Linear) -> nn.Linear:
-    nn.init.zeros_(layer.weight)
-    nn.init.zeros_(layer.bias)
-    return layer
 
 
 def embedding(rows: int, width: int) -> nn.Embedding:

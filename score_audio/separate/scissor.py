@@ -30,16 +30,14 @@ class ScissorSeparator(ChunkedSeparator):
     @cached_property
     def network(self) -> "Scissor":
         from score_audio.separate.network import Config, Scissor
+        from score_audio.weights.networks import load_network
 
-        tensors, _, about = weights.read_weights(self.path, "separator")
-        network = Scissor(Config(**about["config"]))
-        network.load_state_dict(tensors)
-        return network.requires_grad_(False).eval()
+        return load_network(self.path, "separator", Scissor, Config)
 
     def masks(self, scene: Scene) -> Iterator[Spectra]:
         from score_audio.separate.inputs import make_inputs
         from score_audio.separate.network import channel_masks
-        from score_audio.weights.precision import mixed_precision
+        from score_audio.weights.networks import mixed_precision
 
         filters = self.network.filters
         with threadpool_limits(1, "blas"):  # numpy's idle threads spin, and halve the speed of torch's

@@ -12,33 +12,41 @@ from scipy.ndimage import convolve1d, median_filter
 from score_audio.audio.spectra import hann
 from score_audio.harmonic.nmf import hertz
 from score_audio.harmonic.pitch import track_pitch
-from score_audio.revoice.latent import FRAME_SECONDS, NOISE_EDGES, PARTIALS, Array, Controls
+from score_audio.revoice.conditions import FrameNote
+from score_audio.revoice.latent import FRAME_SECONDS, NOISE_EDGES, PARTIALS, Array, Controls, frame_hop
 from score_audio.train.labels import RATE
 from score_audio.train.samples import Clip
 
-HOP = round(FRAME_SECONDS * RATE)
+HOP = frame_hop(RATE)
 MARGIN = 12  # frames either side of a note that its widest window can reach
+
+
+def frame_notes(clip: Clip) -> list[FrameNote]:
+    entry = clip.entry
+    return [
+        FrameNote(round(onset / HOP), round(offset / HOP), pitch, entry.articulation, entry.dynamic)
+        for onset, offset, pitch in clip.notes
+    ]
 
 
 def analyse_clip(clip: Clip) -> Clip:
     """The clip with its data as (frames, 1 + partials + bands): the bend in cents, then powers in dB."""
-    signal = clip.data.astype(np.float32)
-    edges = [0, *(round(label.onset / HOP) for label in clip.notes[1:]), len(signal) // HOP + 1]
+    signal, notes = clip.data.astype(np.float32), frame_notes(clip)
+    edges = [0, *(note.onset for note in notes[1:]), len(signal) // HOP + 1]
     signal = np.pad(signal, (MARGIN * HOP, (MARGIN + 1) * HOP))
-    notes = [
-        analyse(signal[first * HOP : (last + 2 * MARGIN) * HOP], label.pitch)
-        for label, first, last in zip(clip.notes, edges, edges[1:], strict=False)
+    controls = [
+        analyse(signal[first * HOP : (last + 2 * MARGIN) * HOP], note.pitch)
+        for note, first, last in zip(notes, edges, edges[1:], strict=False)
     ]
-    table = np.concatenate([np.column_stack([bend, 10 * np.log10(power + 1e-14)]) for bend, power in notes])
-    _quieten_joins(table, clip)
+    table = np.concatenate([np.column_stack([bend, 10 * np.log10(power + 1e-14)]) for bend, power in controls])
+    _quieten_joins(table, notes)
     return replace(clip, data=table.astype(np.float16))
 
 
-def _quieten_joins(table: NDArray[np.floating], clip: Clip) -> None:
+def _quieten_joins(table: NDArray[np.floating], notes: list[FrameNote]) -> None:
     """Where two notes overlap, each analyses as noise under the other. Hold it near the notes' own noise."""
     noise = table[:, 1 + PARTIALS :]
-    spans = [(round(label.onset / HOP), round(label.offset / HOP)) for label in clip.notes]
-    for (first, end), (start, last) in pairwise(spans):
+    for (first, end), (start, last) in pairwise((note.onset, note.offset) for note in notes):
         if start - end < 12:
             usual = np.maximum(*(np.percentile(noise[a:b], 30, axis=0) for a, b in ((first, end), (start, last))))
             join = noise[max(first, start - 6) : min(last, start + 14)]
@@ -58,15 +66,16 @@ def analyse(signal: Array, pitch: float) -> Controls:
     clear = clarity > 0.75
     clear[:MARGIN] = clear[-MARGIN:] = False
     f0 = hertz(np.interp(frames, frames[clear], tracked[clear]) if clear.any() else np.full(len(frames), pitch))
+    f0 = median_filter(f0, 3)
     periods = max(4, 2 * round(0.016 * float(hertz(pitch))))
 
-    spectra, cycles = _spectra_along(signal, median_filter(f0, 3), periods)
+    spectra, cycles = _spectra_along(signal, f0, periods)
     numbers = np.arange(1, min(6, (spectra.shape[1] - 1) // periods) + 1)
     partials = spectra[:, numbers * periods] * np.exp(-2j * np.pi * numbers * cycles[:, None])
     advance = np.pad(partials[1:] * partials[:-1].conj(), ((1, 1), (0, 0)))
     advance = advance[1:] + advance[:-1]
     error = (np.abs(advance) * np.angle(advance)).sum(axis=1) / ((np.abs(advance) * numbers).sum(axis=1) + 1e-20)
-    f0 = (median_filter(f0, 3) + clear * error / (2 * np.pi * FRAME_SECONDS)).clip(*hertz([pitch - 1.3, pitch + 1.3]))
+    f0 = (f0 + clear * error / (2 * np.pi * FRAME_SECONDS)).clip(*hertz([pitch - 1.3, pitch + 1.3]))
 
     power = np.abs(_spectra_along(signal, f0, periods)[0][kept]) ** 2 / 2
     # A row per frame, a column per partial, and along the last axis the bins from it up to the next.

@@ -66,10 +66,8 @@ def _fairly_shuffled(clips: Sequence[Clip]) -> list[Clip]:
     seen: Counter[tuple[object, ...]] = Counter()
 
     def turn(clip: Clip) -> int:
-        entry = clip.entry
-        kind = entry.instrument, entry.section, entry.library, entry.articulation, entry.pitch is None
-        seen[kind] += len(clip.data)
-        return seen[kind]
+        seen[clip.entry.kind] += len(clip.data)
+        return seen[clip.entry.kind]
 
     return sorted((clips[index] for index in np.random.default_rng(0).permutation(len(clips))), key=turn)
 

@@ -16,7 +16,7 @@ from score_audio.revoice.network import LIBRARY_SLOTS
 from score_audio.revoice.prompts import embeddings, prompt
 from score_audio.score.instruments import INSTRUMENTS
 from score_audio.score.vocabulary import INSTRUMENT_ORDER
-from score_audio.train.analysis import HOP, controls_of
+from score_audio.train.analysis import controls_of, frame_notes
 from score_audio.train.prompts import ARTICULATION_WORDS, DYNAMIC_WORDS
 from score_audio.train.samples import Clip
 
@@ -37,14 +37,6 @@ class Crop(NamedTuple):
     source: NDArray[np.int64]
 
 
-def _frame_notes(clip: Clip) -> list[FrameNote]:
-    entry = clip.entry
-    return [
-        FrameNote(round(onset / HOP), round(offset / HOP), pitch, entry.articulation, entry.dynamic)
-        for onset, offset, pitch in clip.notes
-    ]
-
-
 class Crops:
     def __init__(self, clips: Sequence[Clip]) -> None:
         """`clips` come from `analyse_clip`."""
@@ -52,7 +44,7 @@ class Crops:
         for clip in clips:
             e = clip.entry
             if e.instrument in INSTRUMENT_ORDER and prompt(e.instrument, section=e.section) in embeddings():
-                alike[e.instrument, e.section, e.library, e.articulation, e.pitch is None].append(clip)
+                alike[e.kind].append(clip)
         if not alike:
             raise ScoreAudioError(
                 f"no clip is of an instrument that it can learn; add {', '.join(INSTRUMENT_ORDER[1:])}"
@@ -112,7 +104,7 @@ class Crops:
         tables, notes, length, joined = [], [], 0, False
         while length < FRAMES + 2 * EDGE + 40:
             clip = clips[index]
-            table, own = clip.data, _frame_notes(clip)
+            table, own = clip.data, frame_notes(clip)
             if clip.entry.pitch is not None:
                 note, held = own[0], max(5, round(pace * np.exp(rng.normal(0, 0.5))))
                 first = (

@@ -26,6 +26,11 @@ class Entry:
     dynamic: Dynamic | None
     library: str
 
+    @property
+    def kind(self) -> tuple[str, bool, str, Articulation, bool]:
+        """Clips of one kind can follow one another in a line. The last field is true of phrases."""
+        return self.instrument, self.section, self.library, self.articulation, self.pitch is None
+
 
 def read_manifest(path: Path) -> list[Entry]:
     try:

@@ -11,7 +11,7 @@ from score_audio.revoice.network import Conditions, Config, Generator
 from score_audio.train.crops import Crops
 from score_audio.train.loop import Recipe
 from score_audio.train.samples import Clip
-from score_audio.weights.precision import mixed_precision
+from score_audio.weights.networks import mixed_precision
 
 # Pitch and level are heard most, then the low partials.
 EMPHASIS = torch.cat(

@@ -29,9 +29,8 @@ class Voice:
 def find_voices(clips: Sequence[Clip]) -> list[Voice]:
     alike = defaultdict(list)
     for clip in clips:
-        entry = clip.entry
-        if entry.pitch is not None:
-            alike[entry.instrument, entry.section, entry.library, entry.articulation].append(clip)
+        if clip.entry.pitch is not None:
+            alike[clip.entry.kind].append(clip)
     voices = []
     for group in alike.values():
         onsets, offsets, pitches = np.array([clip.notes[0] for clip in group]).T

@@ -13,7 +13,7 @@ from score_audio.train.loop import Recipe
 from score_audio.train.losses import WEIGHTS, Target
 from score_audio.train.mixtures import Example, Mixtures
 from score_audio.train.samples import Clip
-from score_audio.weights.precision import mixed_precision
+from score_audio.weights.networks import mixed_precision
 
 ECHO_STEPS = 16
 

@@ -1,6 +1,5 @@
 """The trained models, and how they are stored: safetensors, with the model's settings and history as metadata."""
 
-import hashlib
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from safetensors import SafetensorError, safe_open
 
 from score_audio.errors import ScoreAudioError
+from score_audio.hashing import sha256
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -20,8 +20,7 @@ OPTIMISER = "optimiser."  # the prefix of what a checkpoint holds beside the wei
 
 
 def fingerprint(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return sha256(path)[:16]
 
 
 def read_weights(path: Path, model: str) -> tuple[dict[str, "Tensor"], dict[str, "Tensor"], dict[str, Any]]:

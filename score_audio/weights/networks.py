@@ -1,0 +1,32 @@
+"""What both networks share: how a layer starts, how they are loaded, and the precision at which they run."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from torch import nn
+
+from score_audio.weights import read_weights
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def zeroed(layer: nn.Linear, bias: float = 0) -> nn.Linear:
+    nn.init.zeros_(layer.weight)
+    nn.init.constant_(layer.bias, bias)
+    return layer
+
+
+def load_network(path: Path, model: str, kind: Callable[[Any], Network], config: Callable[..., object]) -> Network:
+    """A `kind` of network, built from the file's settings and ready to run."""
+    tensors, _, about = read_weights(path, model)
+    network = kind(config(**about["config"]))
+    network.load_state_dict(tensors)
+    return network.requires_grad_(False).eval()
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 where the hardware has it, and otherwise float32."""
+    native = device.type == "cuda" or (device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16")))
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
