@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from score_audio.score.instruments import INSTRUMENTS, UNKNOWN
+from score_audio.score.model import Part
 
 BOWED = ("violin", "viola", "cello", "double-bass")
 
@@ -148,6 +149,15 @@ def named_exactly(text: str) -> str:
     return next((name for name, pattern in _PATTERNS.items() if pattern.fullmatch(words)), UNKNOWN)
 
 
+def named_alone(text: str) -> str | None:
+    """The one instrument that `text` mentions, in any of its kinds. UNKNOWN is one that we know only by name."""
+    words = plain_words(text)
+    if words == UNKNOWN:
+        return UNKNOWN
+    named = named_in(text) or [_by_register(words, choir=False)]
+    return named[0] if len(named) == 1 else None
+
+
 def named_in(text: str) -> list[str]:
     """Every instrument that `text` mentions, in its order."""
     words, places = plain_words(text), {}
@@ -162,9 +172,24 @@ def identify(parts: Sequence[Clues]) -> list[tuple[str, bool]]:
     """Each part's instrument, and whether a section plays it. The other parts settle what its own clues leave open."""
     choir = any(_SINGER.search(plain_words(part.label)) and not named_in(part.label) for part in parts)
     instruments = [_instrument(part, choir) for part in parts]
-    winds = any(INSTRUMENTS[name].family in ("woodwind", "brass") for name in instruments if name != UNKNOWN)
-    orchestra = winds and len(parts) >= _ORCHESTRA_PARTS
+    orchestra = _is_orchestra(instruments)
     return [(name, _is_section(part, name, orchestra)) for part, name in zip(parts, instruments, strict=True)]
+
+
+def with_instruments(parts: Sequence[Part], chosen: Mapping[str, tuple[str, str]]) -> tuple[Part, ...]:
+    """`chosen` gives, by part name, the right instrument and the words in which the user named it."""
+    orchestra = _is_orchestra([chosen[part.name][0] if part.name in chosen else part.instrument for part in parts])
+
+    def corrected(part: Part, instrument: str, words: str) -> Part:
+        clues = Clues(f"{part.label} {words}", ensemble=(part.section and instrument in BOWED) or None)
+        return replace(part, instrument=instrument, section=_is_section(clues, instrument, orchestra))
+
+    return tuple(corrected(part, *chosen[part.name]) if part.name in chosen else part for part in parts)
+
+
+def _is_orchestra(instruments: Sequence[str]) -> bool:
+    winds = any(INSTRUMENTS[name].family in ("woodwind", "brass") for name in instruments if name != UNKNOWN)
+    return winds and len(instruments) >= _ORCHESTRA_PARTS
 
 
 def _instrument(part: Clues, choir: bool) -> str:

@@ -8,6 +8,16 @@ Dynamic = Literal["pp", "p", "mp", "mf", "f", "ff"]
 
 
 @dataclass(frozen=True, slots=True)
+class Ornament:
+    """The quick notes that one written note stands for. `ornaments.py` gives them times."""
+
+    steps: tuple[int, ...]  # semitones from the note's pitch, in playing order
+    repeats: bool = False  # round and round to the note's end, as in a trill; otherwise the last step is held
+    delay: float = 0.0  # the share of the note that is held plain first
+    pace: float | None = None  # quarters a step, where the score measures it
+
+
+@dataclass(frozen=True, slots=True)
 class Note:
     """One sounding note, with its ties merged."""
 
@@ -19,6 +29,8 @@ class Note:
     dynamic: Dynamic | None = None
     slurred: bool = False  # joined to the next note by a slur
     shift: int = 0  # semitones by which a reassignment moved it; the recording has pitch - shift
+    accent: bool = False  # an accent, a marcato or a sforzando
+    ornament: Ornament | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +51,7 @@ class Bar:
     metre: tuple[int, int] = (4, 4)
     tempo: float | None = None  # quarters a minute in force, where the file gives one
     movement: int = 1
+    mark: str = ""  # its rehearsal mark
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,3 +60,4 @@ class Score:
     parts: tuple[Part, ...]
     bars: tuple[Bar, ...]  # as written
     order: tuple[int, ...]  # indices into bars, with every repeat taken, and none after a D.C. or D.S.
+    movements: tuple[str, ...] = ()  # a title for each, empty where it has none; () for a single movement
