@@ -31,6 +31,17 @@ class PlayedBar:
     pass_number: int
     onset: float
     offset: float
+    missed: float = 0.0  # quarter notes before `onset` that are not heard, where an excerpt or a cut comes in mid-bar
+
+
+@dataclass(frozen=True, slots=True)
+class Anchor:
+    """The user's word that a bar begins at a time."""
+
+    bar: int  # index into Score.bars
+    pass_number: int | None  # None: whichever pass that is
+    seconds: float
+    within: float = 0.0  # how far off `seconds` may be
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,13 +52,31 @@ class Alignment:
     notes: tuple[PlayedNote, ...]  # by onset; only those that were played
 
 
+@dataclass(frozen=True, slots=True)
+class Ensemble:
+    """The whole performance, which shows the room and the stage that a new instrument must fit into."""
+
+    recording: Audio
+    notes: Sequence[PlayedNote]  # of every part, by onset
+
+
 class Aligner(Protocol):
     @property
     def version(self) -> str:
         """Changes whenever the results would, so that stored ones are made again."""
         ...
 
-    def __call__(self, score: Score, audio: Audio, *, progress: Progress = no_progress) -> Alignment: ...
+    def __call__(
+        self,
+        score: Score,
+        audio: Audio,
+        *,
+        anchors: Sequence[Anchor] = (),
+        force: bool = False,
+        progress: Progress = no_progress,
+    ) -> Alignment:
+        """Find only bars of `score.order`. Refuse a recording of another piece, unless `force` is set."""
+        ...
 
 
 class Separator(Protocol):

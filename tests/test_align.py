@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import oaconvolve
 
-from score_audio.align import HarmonicAligner
+from score_audio.align.aligner import HarmonicAligner
 from score_audio.audio.source import ArrayAudio
 from score_audio.errors import ScoreAudioError
 from score_audio.harmonic.nmf import hertz

@@ -1,5 +1,1 @@
-"""Score and recording in, the time of every note out."""
-
-from score_audio.align.aligner import HarmonicAligner
-
-__all__ = ["HarmonicAligner"]
+"""Score and recording in, the time of every note out. `aligner.py` is where to start."""

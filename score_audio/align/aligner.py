@@ -1,5 +1,7 @@
 """The built-in aligner: the ensemble's path through the score first, then each note's own time."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from score_audio.align import features, notes
@@ -11,7 +13,7 @@ from score_audio.align.written import Written
 from score_audio.audio.source import Audio
 from score_audio.errors import ScoreAudioError
 from score_audio.score.model import Score
-from score_audio.stages import Alignment, PlayedBar, PlayedNote, Progress, no_progress
+from score_audio.stages import Alignment, Anchor, PlayedBar, PlayedNote, Progress, no_progress
 
 FLATTEST, SHARPEST = -230, 130  # cents: A = 392 to 466 Hz, and a little over
 
@@ -21,7 +23,15 @@ class HarmonicAligner:
 
     version = "4"
 
-    def __call__(self, score: Score, audio: Audio, *, progress: Progress = no_progress) -> Alignment:
+    def __call__(
+        self,
+        score: Score,
+        audio: Audio,
+        *,
+        anchors: Sequence[Anchor] = (),
+        force: bool = False,
+        progress: Progress = no_progress,
+    ) -> Alignment:
         if not any(part.notes for part in score.parts if part.instrument != "percussion"):
             raise ScoreAudioError("the score has no pitched notes to follow; give a score with at least one such part")
         written = Written.of(score)

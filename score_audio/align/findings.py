@@ -1,0 +1,132 @@
+"""What an alignment found, in plain words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from statistics import fmean, median
+
+from score_audio.align.naming import clock
+from score_audio.score.model import Score
+from score_audio.stages import Alignment, PlayedBar
+
+DOUBTFUL = 0.5  # a bar's mean confidence
+DRIFT = 15  # cents
+LISTED = 12  # passages of doubtful bars
+
+
+def describe(alignment: Alignment) -> list[str]:
+    """Lines such as "A = 430 Hz; bars 1–48, repeat taken; bars 49–60 cut; bars 61–80"."""
+    score = alignment.score
+    several = score.bars[0].movement != score.bars[-1].movement
+    lines = _tuning(alignment)
+    for movement, group in groupby(alignment.bars, lambda played: score.bars[played.bar].movement):
+        bars = list(group)
+        story = "; ".join(_story(score, [played.bar for played in bars]))
+        if several:
+            lines.append(f"Movement {movement}, {clock(bars[0].onset, 0)} to {clock(bars[-1].offset, 0)}: {story}")
+        else:
+            lines = ["; ".join([*lines, story])]
+    heard = {played.part for played in alignment.notes}
+    if silent := [part.name for part in score.parts if part.name not in heard]:
+        lines.append(f"Not heard: {', '.join(silent)}")
+    if passages := _doubtful_passages(alignment):
+        more = f" and {len(passages) - LISTED} more passages" if len(passages) > LISTED else ""
+        lines.append(f"Doubtful: {', '.join(passages[:LISTED])}{more}. If a bar is misplaced, give --anchor BAR=TIME")
+    return lines
+
+
+def doubtful_bars(alignment: Alignment) -> list[PlayedBar]:
+    """The bars, in playing order, in which most onsets are probably more than 50 ms off."""
+    confidences = defaultdict(list)
+    for played in alignment.notes:
+        confidences[played.note.bar, played.pass_number].append(played.confidence)
+    return [bar for bar in alignment.bars if fmean(confidences.get((bar.bar, bar.pass_number), [1])) < DOUBTFUL]
+
+
+def _doubtful_passages(alignment: Alignment) -> list[str]:
+    passages: list[list[PlayedBar]] = []
+    doubtful = set(doubtful_bars(alignment))
+    for before, bar in zip((None, *alignment.bars), alignment.bars, strict=False):
+        if bar in doubtful:
+            if before in doubtful and bar.bar == passages[-1][-1].bar + 1:
+                passages[-1].append(bar)
+            else:
+                passages.append([bar])
+    return [f"{_span(alignment.score, run[0].bar, run[-1].bar)} at {clock(run[0].onset, 0)}" for run in passages]
+
+
+def _tuning(alignment: Alignment) -> list[str]:
+    if not alignment.tuning:
+        return []
+    start, end = (alignment.bars[0].onset, alignment.bars[-1].offset) if alignment.bars else (0, 0)
+    cents = [cents for time, cents in alignment.tuning if start <= time <= end] or [alignment.tuning[0][1]]
+    tenth = len(cents) // 10 + 1
+    first, last = median(cents[:tenth]), median(cents[-tenth:])
+    drift = f", drifting from {_a(first)} to {_a(last)}" if abs(last - first) > DRIFT else ""
+    return [f"A = {_a(median(cents))}{drift}"]
+
+
+def _a(cents: float) -> str:
+    return f"{440 * 2 ** (cents / 1200):.0f} Hz"
+
+
+def _span(score: Score, first: int, last: int) -> str:
+    low, high = score.bars[first].number, score.bars[last].number
+    return f"bar {low}" if low == high else f"bars {low}–{high}"
+
+
+def _story(score: Score, bars: Sequence[int]) -> Iterator[str]:
+    """One movement's passages, each with what happened at its end. A repeat's second time through goes unsaid."""
+    movement = score.bars[bars[0]].movement
+    order = [bar for bar in score.order if score.bars[bar].movement == movement]
+    edges = set(pairwise(order))
+    returns = _returns(order)
+    repeats = {source: target for (source, target), kind in returns.items() if kind == "repeat"}
+    jumps = {source: kind for (source, _), kind in returns.items() if kind != "repeat"}
+    start: int | None = bars[0]  # of the passage not yet told; None during a repeat
+    repeated, jumped = -1, -1  # the bars at which the last repeat and the last jump were taken
+    for bar, following in zip(bars, [*bars[1:], None], strict=True):
+        if start is None and bar > repeated:
+            start = bar
+        kind = returns.get((bar, following)) if following is not None else None
+        onward = following is not None and not kind and (following == bar + 1 or (bar, following) in edges)
+        # The repeat sign that is left behind here, perhaps in a first ending that is passed over.
+        passed = [b for b in range(bar, following if following and onward else bar + 1) if b in repeats]
+        events = []
+        if kind == "repeat":
+            source = "" if start in (None, following) else f" from bar {score.bars[repeats[bar]].number}"
+            events.append(f"repeat{source} taken" + " again" * (start is None))
+        elif passed and start is not None and passed[0] > jumped and (onward or kind or following is None):
+            events.append("repeat skipped")
+        if kind in ("D.C.", "D.S."):
+            events.append(f"{kind} taken")
+        elif bar in jumps and bar > jumped and not kind and (onward or following is None):
+            events.append(f"{jumps[bar]} skipped")
+        elif following is None and bar < order[-1] and not events:
+            events.append("stopping early")
+        if events or (following != bar + 1 and not (onward and start is None)):
+            if start is not None:
+                events.insert(0, _span(score, start, bar))
+            elif not kind and bar < repeated:
+                events.insert(0, f"the repeat as far as {_span(score, bar, bar)}")
+            if events:
+                yield ", ".join(events)
+            start = None if kind == "repeat" else following
+        if kind == "repeat":
+            repeated = bar
+        elif kind:
+            jumped = bar
+        elif following is not None and not onward:
+            yield (
+                f"{_span(score, bar + 1, following - 1)} cut" if following > bar else "a turn back that is not written"
+            )
+
+
+def _returns(order: Sequence[int]) -> dict[tuple[int, int], str]:
+    """Each way back, as (from, to), and whether it is a "repeat", a "D.C." or a "D.S."."""
+    backward = Counter(edge for edge in pairwise(order) if edge[1] <= edge[0])
+    kinds = {}
+    for source, target in backward:
+        spans_another = any(target <= to <= at <= source and (at, to) != (source, target) for at, to in backward)
+        kinds[source, target] = ("D.C." if target == order[0] else "D.S.") if spans_another else "repeat"
+    return kinds

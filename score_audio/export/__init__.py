@@ -1,0 +1,1 @@
+"""Exporters: an output folder in, files for other programs out."""
