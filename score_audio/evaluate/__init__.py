@@ -1,0 +1,1 @@
+"""How well a separator does on multitracks, with a right score and with wrong ones."""
