@@ -1,14 +1,16 @@
 """Which played notes, and which stretches of a stem, pass from a part to its new instrument."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 from score_audio.audio.combining import FADE, Gated
 from score_audio.audio.source import Audio
 from score_audio.errors import ScoreAudioError
+from score_audio.score.ornaments import spell_out
 from score_audio.score.reassign import Change, Reassignment
+from score_audio.score.target import Target
 from score_audio.stages import Alignment, PlayedNote
 
 RING = 0.5  # seconds for which a passage's last note may ring on, unless the old player comes in sooner
@@ -22,6 +24,15 @@ class Handover:
     instrument: str
     changes: tuple[Change, ...]
 
+    @property
+    def target(self) -> Target:
+        return self.changes[0].assignment.target
+
+    @property
+    def gain(self) -> float:
+        """The factor for the re-voicer's sound, which comes at the old part's level."""
+        return float(10 ** (self.changes[0].assignment.gain / 20))
+
     def check_heard(self, alignment: Alignment) -> None:
         for change in self.changes:
             if not any(_takes(change, played) for played in alignment.notes):
@@ -31,33 +42,62 @@ class Handover:
                 )
 
     def notes(self, alignment: Alignment) -> list[PlayedNote]:
-        """The new notes, with the old ones' times and tuning."""
+        """The new notes, with the old ones' times and tuning, and their ornaments spelt out."""
         return [
-            replace(played, note=new)
+            tone
             for played in alignment.notes
             for change in self.changes
             if _takes(change, played)
             for new in change.moves[played.note]
+            for tone in _spelt_out(replace(played, note=new))
         ]
+
+    def followed(self, stem: Audio, alignment: Alignment) -> Audio:
+        """What the new instrument follows: the old part's whole stem, or only its passages."""
+        return self._passages(self.changes, stem, alignment)
 
     def taken_from(self, stem: Audio, alignment: Alignment) -> Audio:
-        """What leaves the mix: the old part's whole stem, or only its passages."""
-        if self.changes[0].assignment.bars is None:
-            return stem
-        return Gated(stem, self._spans([played for played in alignment.notes if played.part == self.part]))
+        """What leaves the mix: the same, but for the passages that are doubled."""
+        return self._passages([change for change in self.changes if not change.assignment.double], stem, alignment)
 
-    def _spans(self, notes: Sequence[PlayedNote]) -> list[tuple[float, float]]:
-        runs = [
-            (taken, list(run))
-            for taken, run in groupby(notes, lambda played: any(_takes(change, played) for change in self.changes))
-        ]
-        # Each fade is over by the onset, so that an attack belongs wholly to one side.
-        starts = [run[0].onset - FADE / 2 for _, run in runs] + [float("inf")]
-        return [
-            (starts[index], min(max(played.offset for played in run) + RING, starts[index + 1]))
-            for index, (taken, run) in enumerate(runs)
-            if taken
-        ]
+    def _passages(self, changes: Sequence[Change], stem: Audio, alignment: Alignment) -> Audio:
+        if any(change.assignment.bars is None for change in changes):
+            return stem
+        return Gated(stem, _spans(changes, [played for played in alignment.notes if played.part == self.part]))
+
+
+def _spans(changes: Sequence[Change], notes: Sequence[PlayedNote]) -> list[tuple[float, float]]:
+    runs = [
+        (taken, list(run))
+        for taken, run in groupby(notes, lambda played: any(_takes(change, played) for change in changes))
+    ]
+    # Each fade is over by the onset, so that an attack belongs wholly to one side.
+    starts = [run[0].onset - FADE / 2 for _, run in runs] + [float("inf")]
+    return [
+        (starts[index], min(max(played.offset for played in run) + RING, starts[index + 1]))
+        for index, (taken, run) in enumerate(runs)
+        if taken
+    ]
+
+
+def _spelt_out(played: PlayedNote) -> Iterator[PlayedNote]:
+    """A trill's notes are slurred together. Those of a measured tremolo are each tongued or bowed."""
+    note, seconds = played.note, played.offset - played.onset
+    if note.ornament is None or seconds <= 0:
+        yield played
+        return
+    tones, joined = spell_out(note, played.onset, played.offset), any(note.ornament.steps)
+    for tone in tones:
+        own = replace(
+            note,
+            quarter=note.quarter + note.length * (tone.onset - played.onset) / seconds,
+            length=note.length * (tone.offset - tone.onset) / seconds,
+            pitch=note.pitch + tone.step,
+            slurred=note.slurred if tone is tones[-1] else joined,
+            accent=note.accent and tone is tones[0],
+            ornament=None,
+        )
+        yield replace(played, note=own, onset=tone.onset, offset=tone.offset)
 
 
 def _takes(change: Change, played: PlayedNote) -> bool:

@@ -113,8 +113,12 @@ def export(path, *texts, folder=None, score=None):
 
 
 def sounds(score):
+    kinds = {name: instrument.variant_of for name, instrument in INSTRUMENTS.items() if instrument.variant_of}
     return [
-        (part.instrument, [(round(note.quarter, 3), round(note.length, 3), note.pitch) for note in part.notes])
+        (
+            kinds.get(part.instrument, part.instrument),
+            [(round(note.quarter, 3), round(note.length, 3), note.pitch) for note in part.notes],
+        )
         for part in score.parts
     ]
 
@@ -136,6 +140,26 @@ def test_the_export_is_valid_and_sounds_as_the_rewritten_score(tmp_path, target,
     assert (back.bars, back.order) == (score.bars, score.order)
     for played, read in zip(score.parts, back.parts, strict=True):
         assert [(n.articulation, n.dynamic) for n in read.notes] == [(n.articulation, n.dynamic) for n in played.notes]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["viola+=horn"],
+        ["viola+=flute:2-3:8va"],
+        ["viola+=oboe:3@2", "viola=horn"],
+        ["viola+=horn:1", "viola=horn:3-4", "cello+=contrabassoon:8vb"],
+        ["viola=tuba:top:loco"],
+        ["viola=violin-section:top"],
+        ['viola="a soft, distant horn"'],
+    ],
+    ids=str,
+)
+def test_doublings_and_options_are_written_as_they_sound(tmp_path, texts):
+    score, exported, root = export(write(tmp_path), *texts)
+    assert_valid(root)
+    assert sounds(read_musicxml(exported)) == sounds(score)
+    assert not root.xpath("//words[contains(., 'tacet')]")
 
 
 def test_without_an_assignment_nothing_changes(tmp_path):

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from score_audio.errors import ScoreAudioError
-from score_audio.score.assignment import parse_assignment, visits
+from score_audio.score.assignment import parse_assignment, parse_assignments
 from score_audio.score.instruments import INSTRUMENTS
-from score_audio.score.model import Bar, Note, Part, Score
+from score_audio.score.model import Bar, Note, Ornament, Part, Score
+from score_audio.score.passage import visits
 from score_audio.score.reassign import reassign
 
 PLAYABLE = [name for name, instrument in INSTRUMENTS.items() if instrument.playable]
@@ -94,6 +95,14 @@ def test_both_halves_of_a_bar_cut_by_a_repeat_sign_are_taken():
         ("viola=horn:2@0", "played 2 times"),
         ("tuba=horn", "violin-2, viola"),
         ("viola=kazoo", "trombone"),
+        ("viola=horn 2-3", "after a colon"),
+        ("viola=horn,violin-2=flute", "more than one"),
+        ('viola="a soft horn",violin-2=flute', "more than one"),
+        ("viola=horn:2:4", "an assignment of its own"),
+        ("viola=horn:up", "choose from 22mb"),
+        ("viola=horn:-1", "choose from 22mb"),
+        ("viola=horn:8va:8vb", "two octaves"),
+        ("viola=horn:+99dB", "within 60 dB"),
     ],
 )
 def test_a_bad_assignment_names_its_cause(text, cause):
@@ -191,8 +200,9 @@ def test_only_strings_keep_tremolo_and_pizzicato(target, played):
 def test_only_the_phrase_that_leaves_the_range_moves_and_its_bars_are_named():
     score = duo(tune(60, 77, None, 72, 79, 74, None, None, 65))
     assert lines(score, "viola=horn") == [[60, 77, 60, 67, 62, 65]]
-    assert rewrite(score, "viola=horn").changes[0].remarks == (
+    assert rewrite(score, "viola=horn").remarks == (
         "Horn in F plays notes in bars 1–2 an octave lower, to stay within its range.",
+        "Horn in F leaves an amateur's range in bar 1.",
     )
 
 
@@ -201,9 +211,98 @@ def test_a_slurs_end_ends_a_phrase():
     assert lines(duo(slurs), "viola=horn") == [[60, 67, 62, 72, 70]]
 
 
-def test_one_high_note_does_not_move_a_whole_piece_without_rests():
-    (horn,) = lines(duo(tune(*[67] * 100, 79, *[67] * 100), numbers=[str(n) for n in range(51)]), "viola=horn")
-    assert horn == [67] * 201
+def test_a_phrase_too_wide_for_the_instrument_breaks_where_it_leaps():
+    assert lines(duo(tune(53, 55, 57, 74, 72, 86, 84, 83)), "viola=trumpet") == [[53, 55, 57, 74, 72, 74, 72, 71]]
+
+
+def test_a_trills_upper_note_counts_towards_the_range():
+    assert lines(duo([note(0, 77, ornament=Ornament((0, 2), repeats=True))]), "viola=horn") == [[65]]
+
+
+def test_keeping_the_range_or_naming_an_octave_overrides_the_moves():
+    score = duo(tune(60, None, None, None, 79))
+    kept = reassign(score, parse_assignments(score, ["viola=horn"], range="keep"))
+    assert [note.pitch for note in kept.changes[0].players[0].notes] == [60, 79]
+    assert kept.remarks == ("Horn in F leaves even a professional's range in bar 2.",)
+    assert lines(score, "viola=horn:8vb") == [[48, 67]]
+    assert parse_assignments(score, ["viola=horn:15ma"], range="keep")[0].octave == 2
+    (horn,) = rewrite(score, "viola=horn:1:8va", "viola=horn:2").changes[0].players
+    assert [note.pitch for note in horn.notes] == [72, 67]
+    with pytest.raises(ScoreAudioError, match="choose another"):
+        rewrite(duo(tune(100)), "viola=flute:22ma")
+
+
+def test_bars_with_nowhere_to_breathe_are_named_for_winds_at_the_scores_tempo():
+    def remarks(text, tempo, order=None, **marks):
+        notes = [note(quarter, 62, **marks) for quarter in range(24) if quarter != 7]
+        score = duo(notes, order=order)
+        return rewrite(replace(score, bars=tuple(replace(bar, tempo=tempo) for bar in score.bars)), text).remarks
+
+    assert remarks("viola=flute", 60) == (
+        "Flute has nowhere to breathe in bars 3–6: up to 16 s without a rest, at the score's tempo.",
+    )
+    assert not remarks("viola=flute", 120)
+    assert "bars 3–6" in remarks("viola=flute", 120, order=(0, 1, 2, 3, 4, 5, 2, 3, 4, 5))[0]
+    assert not remarks("viola=flute", 60, articulation="short")
+    assert not remarks("viola=oboe", 60)
+    assert not remarks("viola=cello", 10)
+
+
+def test_chords_top_keeps_one_player_and_says_what_it_drops():
+    score = duo([note(0, 60), note(0, 67), note(4, 62)])
+    result = reassign(score, parse_assignments(score, ["viola=horn"], chords="top"))
+    assert [[note.pitch for note in player.notes] for player in result.changes[0].players] == [[67, 62]]
+    assert result.changes[0].moves[note(0, 60)] == ()
+    assert result.remarks == ("Horn in F plays only the top notes of viola in bar 1.",)
+
+
+def recast(score, **fields):
+    return replace(score, parts=(score.parts[0], replace(score.parts[1], **fields)))
+
+
+def test_a_soloist_is_never_given_a_sections_divisi_or_a_pianos_chords():
+    score = duo([note(0, 60), note(0, 67)])
+    assert lines(recast(score, section=True), "viola=cello") == [[60, 67]]
+    assert lines(recast(score, section=True), "viola=solo cello") == [[67], [60]]
+    assert lines(recast(score, instrument="piano"), "viola=cello") == [[67], [60]]
+
+
+def test_strings_are_as_many_as_the_strings_around_them_unless_told():
+    def section(score, target):
+        return rewrite(score, f"viola={target}").changes[0].players[0].section
+
+    orchestra = replace(duo(), parts=tuple(replace(part, section=True) for part in duo().parts))
+    assert [section(duo(), target) for target in ("cello", "cello-section", "cellos")] == [False, True, True]
+    assert [section(orchestra, target) for target in ("cello", "solo-cello", "horn")] == [True, False, False]
+    assert section(recast(orchestra, instrument="oboe", section=False), "violin")
+    assert not section(recast(orchestra, section=False), "violin")
+
+
+def test_a_doubling_keeps_the_original_and_may_overlap_anything():
+    result = reassign(REPEATED, parse_assignments(REPEATED, double=["viola=horn", "viola=flute:2-3:8va"]))
+    assert result.score.parts[:2] == REPEATED.parts
+    assert [(part.name, len(part.notes)) for part in result.score.parts[2:]] == [("horn", 24), ("flute", 8)]
+    both = rewrite(REPEATED, "viola+=flute", "viola=horn")
+    assert [part.name for part in both.score.parts] == ["violin-2", "horn", "flute"]
+
+
+@pytest.mark.parametrize("other", ["viola=horn:3:-3dB", 'viola="a soft horn":3', "viola=horn:2@2:8vb", "viola+=horn"])
+def test_one_player_is_never_asked_for_two_things(other):
+    with pytest.raises(ScoreAudioError, match=r"same players|once"):
+        rewrite(REPEATED, "viola=horn:2@1", other)
+
+
+@given(
+    st.sampled_from([*PLAYABLE, "violins", "\"a horn: far, = 'soft'\"", "“lone cello, dark”", "a soft, distant horn"]),
+    st.sampled_from(["", ":2-3", ":3@2:8va", ":top:1", ": − 4.5 dB"]),
+    st.fixed_dictionaries(
+        {"chords": st.sampled_from(["split", "top"]), "range": st.sampled_from(["move", "keep"])}
+        | {"dry": st.booleans(), "gain": st.floats(-60, 60)}
+    ),
+)
+def test_an_assignments_text_holds_all_its_options(target, more, options):
+    for assignment in parse_assignments(REPEATED, *[[f"viola={target}{more}"]] * 2, **options):
+        assert parse_assignment(str(assignment), REPEATED) == assignment
 
 
 NOTES = st.builds(

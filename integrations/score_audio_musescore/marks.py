@@ -28,7 +28,7 @@ LOUDNESS = "direction[direction-type/*[self::dynamics or self::wedge]]"
 LEVELS = re.compile(r"p+|f+|m[pf]|s?fp+")
 
 
-def drop_technique(part: Element, old: str, new: Instrument) -> None:
+def drop_technique(part: Element, old: str, new: Instrument, notes: Mapping[Element, tuple[Note, Note]]) -> None:
     """Drop what the new instrument cannot do. Plucking is marked afresh by `mark_articulation`."""
     bowed = new.family == "strings" and old in BOWED
     patterns = [PLUCKING, *[BOWING] * (not bowed), *[ONE_INSTRUMENT] * (old != new.name)]
@@ -52,7 +52,8 @@ def drop_technique(part: Element, old: str, new: Instrument) -> None:
         drop(part, ".//notations/*[self::arpeggiate or self::non-arpeggiate] | .//direction-type/string-mute")
         for measure in part.findall("measure"):
             for chord in chords(measure):
-                _hold_tremolo(chord)
+                if not any(note in notes and notes[note][1].ornament for note in chord):  # a measured one is played
+                    _hold_tremolo(chord)
 
 
 def _hold_tremolo(chord: list[Element]) -> None:

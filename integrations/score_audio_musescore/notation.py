@@ -40,5 +40,11 @@ NOTATIONS = {
     "trumpet": Notation("Tpt.", "brass.trumpet.bflat", (TREBLE,), -1, -2),
     "trombone": Notation("Tbn.", "brass.trombone", (BASS, TENOR)),
     "tuba": Notation("Tba.", "brass.tuba", (BASS,)),
+    "english-horn": Notation("E. Hn.", "wind.reed.english-horn", (TREBLE,), -4, -7),
+    "bass-clarinet": Notation("B. Cl.", "wind.reed.clarinet.bass", (TREBLE,), -8, -14),
+    "contrabassoon": Notation("Cbsn.", "wind.reed.contrabassoon", (BASS, TENOR), -7, -12),
+    "clarinet-a": Notation("A Cl.", "wind.reed.clarinet.a", (TREBLE,), -2, -3),
+    "trumpet-c": Notation("C Tpt.", "brass.trumpet.c", (TREBLE,)),
+    "tenor-saxophone": Notation("T. Sax.", "wind.reed.saxophone.tenor", (TREBLE,), -8, -14),
 }
 AT_PITCH = Notation("", "", (TREBLE, BASS))  # for the other parts of a score that came with no notation

@@ -34,7 +34,9 @@ def rewrite(root: Element, score: Score, reassignment: Reassignment) -> None:
         changes = [change for change in reassignment.changes if change.assignment.part == part.name]
         if not changes:
             continue
-        whole = changes[0].assignment.bars is None
+        changes.sort(key=lambda change: not change.assignment.replaces_part)
+        whole = changes[0].assignment.replaces_part
+        replacing = [change for change in changes if not change.assignment.double]
         written = _trace(source, part, score)
         marks.pair_lines(source)
         entry = next((e for e in root.iterfind("part-list/score-part") if e.get("id") == source.get("id")), None)
@@ -44,8 +46,11 @@ def rewrite(root: Element, score: Score, reassignment: Reassignment) -> None:
         entries: list[Element] = []
         for player, line in _lines(changes).items():
             added = bool(staves) or not whole
-            staff = _new_staff(source, written, line, old=part, player=player, added=added, concert=concert)
-            _name_passes(staff, score, [change for change in changes if player in change.players], "{} time only")
+            own = [change for change in changes if player in change.players]
+            staff = _new_staff(
+                source, written, line, old=part, player=player, chords=own[0].keeps_chords, added=added, concert=concert
+            )
+            _name_passes(staff, score, own, "{} time only")
             if added:
                 staff.set("id", next(fresh_ids))
             staves.append(staff)
@@ -58,7 +63,7 @@ def rewrite(root: Element, score: Score, reassignment: Reassignment) -> None:
         else:
             left = next(other for other in reassignment.score.parts if other.name == part.name)
             _leave_rests(source, written, set(left.notes))
-            _name_passes(source, score, changes, "tacet {} time", only={note.bar for note in left.notes})
+            _name_passes(source, score, replacing, "tacet {} time", only={note.bar for note in left.notes})
 
 
 def _lines(changes: Iterable[Change]) -> dict[Part, dict[Note, Note]]:
@@ -95,24 +100,24 @@ def _new_staff(
     *,
     old: Part,
     player: Part,
+    chords: bool,
     added: bool,
     concert: bool,
 ) -> Element:
     """A copy of the old part with only this player's notes. Unless `added`, it takes the old part's place."""
     instrument = INSTRUMENTS[player.instrument]
-    strings = instrument.family == "strings"
     staff = deepcopy(source)
     notes: dict[Element, tuple[Note, Note]] = {}
     sounds: dict[Element, Sound] = {}
     for original, copy in zip(source.iter("note"), staff.iter("note"), strict=True):
         share = written.get(original)
-        if share and share.note in line and (strings or not share.doubles):
+        if share and share.note in line and (chords or not share.doubles):
             notes[copy] = share.note, line[share.note]
             sounds[copy] = Sound(share.quarter, share.pitch + line[share.note].shift)
 
-    if not strings:
+    if not chords:
         merge_staves(staff)
-    marks.drop_technique(staff, old.instrument, instrument)
+    marks.drop_technique(staff, old.instrument, instrument, notes)
     if added:
         marks.drop_score_marks(staff)
         drop(staff, "measure/attributes/measure-style[not(multiple-rest)]")

@@ -10,7 +10,8 @@ from score_audio.audio.source import Audio, Block
 from score_audio.revoice.expression import BLOCK_FRAMES, measure_bend, measure_levels
 from score_audio.revoice.latent import average, frame_hop
 from score_audio.revoice.room import follow_level, reverberate, room_response
-from score_audio.stages import PlayedNote, Progress, no_progress
+from score_audio.score.target import Target
+from score_audio.stages import Ensemble, PlayedNote, Progress, no_progress
 
 if TYPE_CHECKING:
     from score_audio.revoice.network import Generator
@@ -33,14 +34,24 @@ class CompactRevoicer:
         return load_generator(self.path)
 
     def __call__(
-        self, notes: Sequence[PlayedNote], stem: Audio, target: str, *, seed: int = 0, progress: Progress = no_progress
+        self,
+        notes: Sequence[PlayedNote],
+        stem: Audio,
+        target: Target,
+        *,
+        ensemble: Ensemble | None = None,
+        seed: int = 0,
+        progress: Progress = no_progress,
     ) -> Iterator[Block]:
         from score_audio.revoice.player import Player
 
+        target = Target(target) if isinstance(target, str) else target
         hop = frame_hop(stem.rate)
         levels = measure_levels(stem, hop)
         power, bend = average(levels.power), partial(measure_bend, stem, hop)
-        player = Player(self.network, notes, target, power=power.mean(axis=0), rate=stem.rate, seed=seed, bend=bend)
+        player = Player(
+            self.network, notes, target.timbre, power=power.mean(axis=0), rate=stem.rate, seed=seed, bend=bend
+        )
         placed = reverberate(
             player.blocks(BLOCK_FRAMES), room_response(levels.covariance, stem.rate), BLOCK_FRAMES * hop
         )

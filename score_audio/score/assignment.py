@@ -1,28 +1,27 @@
-"""What the user asks for: `viola=horn`, `violin-2=flute:17-32`, `viola=horn:17@2`."""
+"""What the user asks for: `viola=horn`, `violin-2=flute:17-32:8va`, `viola+="a soft, distant horn"`."""
 
 import re
-import unicodedata
-from bisect import bisect_left
-from collections import Counter
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from score_audio.errors import ScoreAudioError
-from score_audio.score.model import Score
-from score_audio.score.names import find_part, find_playable
+from score_audio.score.identify import BOWED
+from score_audio.score.model import Part, Score
+from score_audio.score.names import find_part
+from score_audio.score.passage import Passage, parse_passage, tidy
+from score_audio.score.target import QUOTES, Target, parse_target
 
-Visit = tuple[int, int]  # (index into Score.bars, pass number from 1)
-T = TypeVar("T", int, Visit)
+Chords = Literal["split", "top"]
+Range = Literal["move", "keep"]
 
-_DASH = re.compile(r"[-‐‒–—−]")
-_BAR = re.compile(r"(?P<number>[^@,;]+)(?:@(?P<pass>[0-9]{1,4}))?")
+OCTAVES = {"22mb": -3, "15mb": -2, "8vb": -1, "loco": 0, "8va": 1, "15ma": 2, "22ma": 3}
+GREATEST_GAIN = 60  # dB, either way
 
-
-@dataclass(frozen=True, slots=True)
-class Passage:
-    text: str  # as typed, tidied: "17-32", "17@2"
-    indices: tuple[int, ...]  # into Score.bars, ascending
-    visits: tuple[Visit, ...] | None = None  # ascending; None: every pass
+_OCTAVE_WORDS = {octave: word for word, octave in OCTAVES.items()}
+_PROMPT = re.compile(rf"(?P<part>.*?)=(?P<target>\s*[{QUOTES}].*[{QUOTES}]\s*)(?P<more>:.*)?", re.DOTALL)
+_NAME = re.compile(r"(?P<part>.*)=(?P<target>[^:=]*)(?P<more>:[^=]*)?", re.DOTALL)
+_GAIN = re.compile(r"([-+]?\d*\.?\d+)db")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,113 +29,114 @@ class Assignment:
     """One part, or a passage of it, given to another instrument. `str()` gives text that parses back to it."""
 
     part: str  # Part.name
-    instrument: str  # a playable key of INSTRUMENTS
+    target: Target
     bars: Passage | None = None  # None: the whole part
+    double: bool = False  # the old part goes on playing too
+    octave: int | None = None  # by which every note moves; None moves only the phrases that leave the range
+    chords: Chords = "split"
+    gain: float = 0.0  # dB over the old part's level
+
+    @property
+    def instrument(self) -> str:
+        """A playable key of INSTRUMENTS."""
+        return self.target.instrument
+
+    @property
+    def replaces_part(self) -> bool:
+        """Whether nothing is left of the old part."""
+        return self.bars is None and not self.double
 
     def touches(self, bar: int) -> bool:
-        """Whether `bar` is handed over on any pass."""
-        return self.bars is None or _among(bar, self.bars.indices)
+        """Whether the new instrument plays `bar` on any pass."""
+        return self.bars is None or self.bars.touches(bar)
 
     def takes(self, bar: int, pass_number: int) -> bool:
-        """Whether the notes that start in `bar` (an index into Score.bars) are handed over on that pass."""
-        if self.bars is None or self.bars.visits is None:
-            return self.touches(bar)
-        return _among((bar, pass_number), self.bars.visits)
+        """Whether the new instrument plays the notes that start in `bar` (an index into Score.bars) on that pass."""
+        return self.bars is None or self.bars.takes(bar, pass_number)
 
     def __str__(self) -> str:
-        return f"{self.part}={self.instrument}" + (f":{self.bars.text}" if self.bars else "")
+        fields = [
+            f"{self.part}{'+' * self.double}={self.target}",
+            self.bars and self.bars.text,
+            self.octave is not None and _OCTAVE_WORDS[self.octave],
+            self.chords == "top" and "top",
+            self.target.dry and "dry",
+            self.gain and f"{self.gain:+g}dB",
+        ]
+        return ":".join(str(field) for field in fields if field)
 
 
-def _among(item: T, ascending: tuple[T, ...]) -> bool:
-    place = bisect_left(ascending, item)
-    return ascending[place : place + 1] == (item,)
+def parse_assignments(
+    score: Score,
+    assign: Iterable[str] = (),
+    double: Iterable[str] = (),
+    *,
+    chords: Chords = "split",
+    range: Range = "move",
+    dry: bool = False,
+    gain: float = 0.0,
+) -> tuple[Assignment, ...]:
+    """A run's assignments, each once. The options hold wherever an assignment does not state its own."""
+    if chords not in ("split", "top"):
+        raise ScoreAudioError(f"cannot treat chords as {chords!r}; choose split or top")
+    if range not in ("move", "keep"):
+        raise ScoreAudioError(f"cannot treat the range as {range!r}; choose move or keep")
+    defaults = ["top"] * (chords == "top") + ["loco"] * (range == "keep") + ["dry"] * dry
+    defaults.append(f"{checked_gain(gain):f}dB")
+    found = [parse_assignment(text, score, defaults) for text in assign]
+    found += [replace(parse_assignment(text, score, defaults), double=True) for text in double]
+    return tuple(dict.fromkeys(found))
 
 
-def visits(score: Score) -> list[Visit]:
-    """The bars in playing order, each with its pass number."""
-    heard: Counter[int] = Counter()
-    result = []
-    for bar in score.order:
-        heard[bar] += 1
-        result.append((bar, heard[bar]))
-    return result
+def parse_assignment(text: str, score: Score, defaults: Iterable[str] = ()) -> Assignment:
+    """Read `PART=TARGET[:BARS][:OPTION]...`, with `+=` for a doubling.
 
-
-def parse_assignment(text: str, score: Score) -> Assignment:
-    """Read `PART=INSTRUMENT[:BAR[-BAR]]`.
-
-    Bars are the printed numbers, inclusive, on every pass. With a pass at either end (`17@2`, `17@2-32`,
-    `17-32@2`) the passage is one stretch of the playing order.
+    An option is one of OCTAVES, `top` or `split`, `dry`, or a gain such as `-3dB`. They override `defaults`.
     """
-    part, _, rest = text.rpartition("=")
-    instrument, colon, bars = rest.partition(":")
-    if not (part.strip() and instrument.strip()):
+    match = _PROMPT.fullmatch(text) or _NAME.fullmatch(text)
+    label = match["part"].strip() if match else ""
+    if not (match and label and match["target"].strip()):
         raise ScoreAudioError(f"cannot read the assignment {text!r}; write it like viola=horn or viola=horn:17-32")
-    if "=" in part and not any("=" in known.label for known in score.parts):
+    if "=" in label and not any("=" in known.label for known in score.parts):
         raise ScoreAudioError(f"{text!r} holds more than one assignment; give each an --assign of its own")
-    return Assignment(
-        find_part(score, part.strip()).name,
-        find_playable(instrument.strip()).name,
-        _parse_passage(bars, score) if colon else None,
-    )
+    part = find_part(score, label.removesuffix("+").strip())
+    target = parse_target(match["target"], section=_among_sections(part, score))
+    assignment = Assignment(part.name, target, double=label.endswith("+"))
+    fields = (match["more"] or "").split(":")[1:]
+    if sum(tidy(field).lower() in OCTAVES for field in fields) > 1:
+        raise ScoreAudioError(f"{text!r} gives two octaves; keep one")
+    for field in [*defaults, *fields]:
+        assignment = _with_field(assignment, field, score)
+    return assignment
 
 
-def _parse_passage(typed: str, score: Score) -> Passage:
-    text = _DASH.sub("-", "".join(unicodedata.normalize("NFKC", typed).split()))
-    pieces = text.split("-")
-    ends = [end for piece in pieces if (end := _BAR.fullmatch(piece))]
-    if len(ends) != len(pieces) or len(ends) > 2 or re.search(r"\w\s+\w", typed):
-        raise ScoreAudioError(f"cannot read the bars {typed.strip()!r}; write them like 17, 17-32 or 17@2")
-    first, last = (_bars_numbered(end["number"], score) for end in (ends[0], ends[-1]))
-    if any(end["pass"] for end in ends):
-        stretch = _stretch(score, ends[0], ends[-1])
-        if stretch:
-            return Passage(text, tuple(sorted({bar for bar, _ in stretch})), tuple(sorted(stretch)))
-    elif first[0] <= last[0]:
-        return Passage(text, tuple(range(first[0], last[-1] + 1)))
-    raise ScoreAudioError(f"the passage {text} ends before it starts; give its first bar first")
+def checked_gain(gain: float) -> float:
+    """To a hundredth of a decibel."""
+    if not abs(gain) <= GREATEST_GAIN:
+        raise ScoreAudioError(f"a gain of {gain:g} dB is out of range; keep within {GREATEST_GAIN} dB either way")
+    return round(gain, 2) or 0.0
 
 
-def _bars_numbered(number: str, score: Score) -> list[int]:
-    """The bars that carry a printed number: more than one where a repeat sign cuts a bar in two."""
-    found = [index for index, bar in enumerate(score.bars) if bar.number.casefold() == number.casefold()]
-    if not found:
-        raise ScoreAudioError(
-            f"no bar {number!r}; this score runs from bar {score.bars[0].number!r} to bar {score.bars[-1].number!r}"
-        )
-    movements = sorted({score.bars[index].movement for index in found})
-    if len(movements) > 1:
-        raise ScoreAudioError(
-            f"bar {number} occurs in movements {', '.join(map(str, movements))}; "
-            "save the movement that you mean as a score of its own"
-        )
-    if found[-1] - found[0] >= len(found):
-        raise ScoreAudioError(f"several bars are numbered {number}; renumber the score's bars so that each is unique")
-    return found
+def _among_sections(part: Part, score: Score) -> bool:
+    """A string part's successor is as many as it was. In an orchestra, "violin" means the section."""
+    if part.instrument in BOWED:
+        return part.section
+    return any(other.section for other in score.parts if other.instrument in BOWED)
 
 
-def _stretch(score: Score, first: re.Match[str], last: re.Match[str]) -> list[Visit]:
-    """The playing order from one end to the other. An end that names no pass is the nearest one."""
-    order = visits(score)
-    starts, stops = _places(score, order, first), _places(score, order, last)
-    spans = [(start.start, stop.stop) for start in starts for stop in stops if start.start <= stop.start]
-    return order[slice(*min(spans, key=lambda span: span[1] - span[0]))] if spans else []
-
-
-def _places(score: Score, order: list[Visit], end: re.Match[str]) -> list[range]:
-    """Where in the playing order a typed bar lies: once for each pass that it may mean."""
-    bars = _bars_numbered(end["number"], score)
-    places: list[range] = []
-    for place, (bar, _) in enumerate(order):
-        if bar in bars:
-            second_half = places and places[-1].stop == place and order[place - 1][0] < bar
-            start = places.pop().start if second_half else place
-            places.append(range(start, place + 1))
-    if not end["pass"]:
-        return places
-    if not 1 <= int(end["pass"]) <= len(places):
-        times = "once" if len(places) == 1 else f"{len(places)} times"
-        raise ScoreAudioError(
-            f"no bar {end[0]}: bar {end['number']} is played {times}; change the pass or leave it out"
-        )
-    return [places[int(end["pass"]) - 1]]
+def _with_field(assignment: Assignment, field: str, score: Score) -> Assignment:
+    word = tidy(field).lower()
+    if word in OCTAVES:
+        return replace(assignment, octave=OCTAVES[word])
+    if word in ("top", "split"):
+        return replace(assignment, chords="top" if word == "top" else "split")
+    if word == "dry":
+        return replace(assignment, target=replace(assignment.target, dry=True))
+    if gain := _GAIN.fullmatch(word):
+        return replace(assignment, gain=checked_gain(float(gain[1])))
+    numbered = word.partition("@")[0] in {bar.number.lower() for bar in score.bars}
+    if not numbered and (assignment.bars or re.fullmatch(r"[-+]\d|[-+]?\d*[a-z]{2,}\d*", word)):
+        raise ScoreAudioError(f"no option {field.strip()!r}; choose from {', '.join(OCTAVES)}, top, split, dry or -3dB")
+    if assignment.bars:
+        raise ScoreAudioError(f"{assignment} is followed by more bars; give each passage an assignment of its own")
+    return replace(assignment, bars=parse_passage(field, score))

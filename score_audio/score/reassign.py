@@ -1,26 +1,33 @@
 """Rewrite a score for other instruments, once: both the audio and the notation are made from the result."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, count, islice
 
 from score_audio.errors import ScoreAudioError
-from score_audio.score.assignment import Assignment, visits
-from score_audio.score.instruments import INSTRUMENTS, Instrument
+from score_audio.score.advice import advise
+from score_audio.score.assignment import Assignment, Chords
+from score_audio.score.identify import BOWED
+from score_audio.score.instruments import INSTRUMENTS
 from score_audio.score.model import Note, Part, Score
+from score_audio.score.passage import name_bars, visits
 from score_audio.score.playability import Line, arrange
+from score_audio.score.target import Target
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """What one assignment did. Passages of one part that go to one instrument share their players."""
+    """What one assignment did. Passages of one part that go to one instrument share their players.
+
+    `assignment.double` says that the old part keeps these notes too. A note's `shift` is its move by octaves.
+    """
 
     assignment: Assignment
     players: tuple[Part, ...]  # the new parts, highest first
     lines: tuple[Line, ...]  # for each player, the old part's notes that they take, and what they play instead
-    moves: Mapping[Note, tuple[Note, ...]]  # the same for all players together, with equal notes given once
+    moves: Mapping[Note, tuple[Note, ...]]  # the same for all players together; () for a note that `top` leaves out
+    keeps_chords: bool  # one string player or section has them as written; otherwise each has a note at a time
     remarks: tuple[str, ...]  # sentences for the user
 
 
@@ -31,31 +38,37 @@ class Reassignment:
     score: Score
     changes: tuple[Change, ...]  # in the order of the assignments
 
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """Chords split, octaves moved, and bars that are hard to play."""
+        return tuple(dict.fromkeys(remark for change in self.changes for remark in change.remarks))
+
 
 def reassign(score: Score, assignments: Iterable[Assignment]) -> Reassignment:
     """Apply all the assignments at once, so that each names a part of the original score and swaps work.
 
-    A whole part's players take its place. A passage's players follow the old part, which keeps its other notes.
+    A whole part's players take its place. Those of passages and doublings follow the old part, or its successors.
     """
     assignments = tuple(assignments)
     _check(score, assignments)
-    replaced = {assignment.part for assignment in assignments if assignment.bars is None}
+    replaced = {assignment.part for assignment in assignments if assignment.replaces_part}
     seated = [part for part in score.parts if part.name not in replaced]
     parts: list[Part] = []
     changes: dict[Assignment, Change] = {}
     for part in score.parts:
-        own = [assignment for assignment in assignments if assignment.part == part.name]
+        own = sorted((one for one in assignments if one.part == part.name), key=lambda one: not one.replaces_part)
         if part.name not in replaced:
-            parts.append(_remainder(score, part, own))
+            parts.append(_remainder(score, part, [assignment for assignment in own if not assignment.double]))
         for name in dict.fromkeys(assignment.instrument for assignment in own):
             group = [assignment for assignment in own if assignment.instrument == name]
-            taken = [note for note in part.notes if any(assignment.touches(note.bar) for assignment in group)]
-            lines = arrange(taken, INSTRUMENTS[name], quantised=bool(part.source_id))
+            octaves = {note: one.octave for note in part.notes for one in group if one.touches(note.bar)}
+            chords = _chords(part, group[0])
+            lines = arrange(octaves, INSTRUMENTS[name], chords=chords, quantised=bool(part.source_id))
             alone = all(other.part == part.name for other in assignments if other.instrument == name)
-            players = _players(part, INSTRUMENTS[name], lines, seated, alone=alone)
+            players = _players(part, group[0].target, lines, seated, alone=alone)
             seated += players
             parts += players
-            changes |= {assignment: _change(score, assignment, players, lines) for assignment in group}
+            changes |= {assignment: _change(score, part, assignment, players, lines) for assignment in group}
     return Reassignment(replace(score, parts=tuple(parts)), tuple(changes[assignment] for assignment in assignments))
 
 
@@ -74,12 +87,29 @@ def _check(score: Score, assignments: Sequence[Assignment]) -> None:
             raise ScoreAudioError(f"{part.name} starts no note{where}")
     order = visits(score) + [(bar, 1) for bar in range(len(score.bars))]  # some bars may never be played
     for one, other in combinations(assignments, 2):
-        if one.part == other.part:
-            for bar, pass_number in order:
-                if one.takes(bar, pass_number) and other.takes(bar, pass_number):
-                    raise ScoreAudioError(
-                        f"{one} and {other} both take bar {score.bars[bar].number}; give each bar to one instrument"
-                    )
+        if one.part != other.part:
+            continue
+        same_players = one.instrument == other.instrument
+        for bar, pass_number in order if same_players or not (one.double or other.double) else ():
+            if one.takes(bar, pass_number) and other.takes(bar, pass_number):
+                remedy = "give it to them once" if same_players else "give it to one, and let the other --double it"
+                raise ScoreAudioError(f"{one} and {other} both take bar {score.bars[bar].number}; {remedy}")
+        if same_players and not _agree(score, one, other):
+            raise ScoreAudioError(f"{one} and {other} are for the same players; give them the same sound and options")
+
+
+def _agree(score: Score, one: Assignment, other: Assignment) -> bool:
+    """Whether two passages can be one sound file and one staff."""
+    share_bars = any(one.touches(bar) and other.touches(bar) for bar in range(len(score.bars)))
+    alike = (one.target, one.chords, one.gain) == (other.target, other.chords, other.gain)
+    return alike and (one.octave == other.octave or not share_bars)
+
+
+def _chords(part: Part, assignment: Assignment) -> Chords | None:
+    """None where they stay as written: double stops on any strings, and divisi in a section."""
+    bowed = part.instrument in BOWED and assignment.instrument in BOWED
+    kept = bowed and assignment.chords == "split" and (assignment.target.section or not part.section)
+    return None if kept else assignment.chords
 
 
 def _remainder(score: Score, part: Part, assignments: Sequence[Assignment]) -> Part:
@@ -90,9 +120,10 @@ def _remainder(score: Score, part: Part, assignments: Sequence[Assignment]) -> P
 
 
 def _players(
-    old: Part, instrument: Instrument, lines: Sequence[Line], seated: Sequence[Part], *, alone: bool
+    old: Part, target: Target, lines: Sequence[Line], seated: Sequence[Part], *, alone: bool
 ) -> tuple[Part, ...]:
     """A part for each line, numbered on from the players of that instrument whom the score already has."""
+    instrument = INSTRUMENTS[target.instrument]
     used = {
         int(number)
         for part in seated
@@ -108,43 +139,24 @@ def _players(
             label=f"{kind} {number}{in_}{key}" if numbered else instrument.label,
             instrument=instrument.name,
             notes=tuple(sorted(line.values(), key=lambda note: (round(note.quarter, 6), note.pitch))),
-            section=old.section and instrument.family == "strings",
+            section=target.section,
             source_id=old.source_id,
         )
         for number, line in zip(numbers, lines, strict=True)
     )
 
 
-def _change(score: Score, assignment: Assignment, players: tuple[Part, ...], lines: Sequence[Line]) -> Change:
-    own = tuple({old: new for old, new in line.items() if assignment.touches(old.bar)} for line in lines)
-    moves: dict[Note, tuple[Note, ...]] = {}
-    for line in own:
-        for old, new in line.items():
-            if new not in moves.setdefault(old, ()):
-                moves[old] += (new,)
+def _change(
+    score: Score, old: Part, assignment: Assignment, players: tuple[Part, ...], lines: Sequence[Line]
+) -> Change:
+    own = tuple({note: new for note, new in line.items() if assignment.touches(note.bar)} for line in lines)
+    moves = {
+        note: tuple(line[note] for line in own if note in line) for note in old.notes if assignment.touches(note.bar)
+    }
     playing = [player.label for player, line in zip(players, own, strict=True) if line]
-    remarks = [f"The chords of {assignment.part} are split between {', '.join(playing)}."] if len(playing) > 1 else []
+    remarks = [f"The chords of {old.name} are split between {', '.join(playing)}."] if len(playing) > 1 else []
+    if thinned := {note.bar for note, new in moves.items() if not new}:
+        remarks.append(f"{players[0].label} plays only the top notes of {old.name} in {name_bars(score, thinned)}.")
     for player, line in zip(players, own, strict=True):
-        remarks += _octave_remarks(score, player, line.values())
-    return Change(assignment, players, own, moves, tuple(remarks))
-
-
-def _octave_remarks(score: Score, player: Part, notes: Iterable[Note]) -> list[str]:
-    moved: dict[int, set[int]] = defaultdict(set)
-    for note in notes:
-        if note.shift:
-            moved[note.shift].add(note.bar)
-    return [
-        f"{player.label} plays notes in {_name_bars(score, bars)} "
-        f"{'an octave' if abs(shift) == 12 else f'{abs(shift) // 12} octaves'} {'higher' if shift > 0 else 'lower'}, "
-        "to stay within its range."
-        for shift, bars in sorted(moved.items())
-    ]
-
-
-def _name_bars(score: Score, bars: set[int]) -> str:
-    """Such as "bars 3–5, 9"."""
-    firsts = [score.bars[bar].number for bar in sorted(bars) if bar - 1 not in bars]
-    lasts = [score.bars[bar].number for bar in sorted(bars) if bar + 1 not in bars]
-    runs = [first if first == last else f"{first}–{last}" for first, last in zip(firsts, lasts, strict=True)]
-    return ("bars " if len(bars) > 1 else "bar ") + ", ".join(runs)
+        remarks += advise(score, assignment, player, list(line.values()))
+    return Change(assignment, players, own, moves, _chords(old, assignment) is None, tuple(remarks))
