@@ -7,6 +7,8 @@ from typing import Protocol
 from score_audio.audio.source import Audio, Block
 from score_audio.score.model import Note, Score
 
+LONGEST = 4 * 3600  # seconds of recording
+
 Progress = Callable[[float], None]  # told the share of the work done, from 0 to 1
 
 

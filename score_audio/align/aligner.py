@@ -5,15 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from score_audio.align import features, notes
+from score_audio.align.anchors import in_order, quoted
+from score_audio.align.cells import pooled
 from score_audio.align.chords import list_chords, time_chords
 from score_audio.align.features import Tuning
+from score_audio.align.naming import clock
 from score_audio.align.performance import NOT_HEARD, Performance, unfold
-from score_audio.align.route import choose_reading, find_route, pooled
+from score_audio.align.route import choose_reading, find_route
 from score_audio.align.written import Written
 from score_audio.audio.source import Audio
 from score_audio.errors import ScoreAudioError
 from score_audio.score.model import Score
-from score_audio.stages import Alignment, Anchor, PlayedBar, PlayedNote, Progress, no_progress
+from score_audio.stages import LONGEST, Alignment, Anchor, PlayedBar, PlayedNote, Progress, no_progress
 
 FLATTEST, SHARPEST = -230, 130  # cents: A = 392 to 466 Hz, and a little over
 
@@ -21,7 +24,7 @@ FLATTEST, SHARPEST = -230, 130  # cents: A = 392 to 466 Hz, and a little over
 class HarmonicAligner:
     """Finds every note that was played, with no trained model."""
 
-    version = "4"
+    version = "5"
 
     def __call__(
         self,
@@ -32,13 +35,12 @@ class HarmonicAligner:
         force: bool = False,
         progress: Progress = no_progress,
     ) -> Alignment:
-        if not any(part.notes for part in score.parts if part.instrument != "percussion"):
-            raise ScoreAudioError("the score has no pitched notes to follow; give a score with at least one such part")
+        duration, anchors = audio.frames / audio.rate, in_order(score, anchors)
+        _check(score, duration, anchors)
         written = Written.of(score)
-        tuning, played, bars = _follow(written, audio, _share(progress, 0, 0.68))
+        tuning, played, bars = _follow(written, audio, anchors, _share(progress, 0, 0.68))
         timed = notes.time_notes(written, played, audio, tuning, _share(progress, 0.68, 1))
 
-        duration = audio.frames / audio.rate
         onsets = np.clip(timed.onset * notes.FRAME, 0, max(duration - notes.FRAME, 0))
         offsets = np.minimum(np.maximum(timed.offset * notes.FRAME, onsets + notes.FRAME), duration)
         heard = [
@@ -57,7 +59,25 @@ class HarmonicAligner:
         return Alignment(score, curve, tuple(bars), tuple(heard))
 
 
-def _follow(written: Written, audio: Audio, progress: Progress) -> tuple[Tuning, Performance, list[PlayedBar]]:
+def _check(score: Score, duration: float, anchors: Sequence[Anchor]) -> None:
+    bars = set(score.order)
+    if not any(note.bar in bars for part in score.parts if part.instrument != "percussion" for note in part.notes):
+        raise ScoreAudioError("the score has no pitched notes to follow; give a score with at least one such part")
+    if duration > LONGEST:
+        raise ScoreAudioError(f"the recording lasts over {LONGEST // 3600} hours, which is the limit; split it")
+    for anchor in anchors:
+        if anchor.bar not in bars:
+            raise ScoreAudioError("an anchor names a bar that is not played in this score or movement; remove it")
+        if not 0 <= anchor.seconds < duration:
+            raise ScoreAudioError(
+                f"the anchor {quoted(score, anchor)} lies outside the recording, which ends at {clock(duration)}; "
+                "give its time in seconds, or like 1:23.5"
+            )
+
+
+def _follow(
+    written: Written, audio: Audio, anchors: Sequence[Anchor], progress: Progress
+) -> tuple[Tuning, Performance, list[PlayedBar]]:
     """The tuning, and what the ensemble played when."""
     tuning = features.measure_tuning(audio, _share(progress, 0, 0.15))
     long, short = features.band_powers(audio, tuning, _share(progress, 0.15, 0.48))
@@ -65,7 +85,7 @@ def _follow(written: Written, audio: Audio, progress: Progress) -> tuple[Tuning,
     candidates = [shift for shift in (0, -1, 1, -2) if FLATTEST <= middle + 100 * shift <= SHARPEST]
     shift, stretch = choose_reading(written, steps, candidates, _share(progress, 0.48, 0.72))
     heard = features.harmony(features.transposed(steps, shift))
-    route = find_route(written, heard, stretch, _share(progress, 0.72, 0.82))
+    route = find_route(written, heard, stretch, anchors, _share(progress, 0.72, 0.82))
     if not route.legs:
         raise ScoreAudioError(NOT_HEARD)
     harmony = features.harmony(features.fresh(features.transposed(long, shift)))

@@ -4,6 +4,7 @@ A chord is a moment at which any note starts. It gains by the harmony that follo
 pays for lasting longer or shorter than the local tempo says.
 """
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,11 +12,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.ndimage import binary_erosion, maximum_filter1d, median_filter
 
+from score_audio.align.cells import POOL
 from score_audio.align.features import CLEAR, FRAME, UNRELATED, expected_attacks, expected_harmony
-from score_audio.align.route import MISMATCH, POOL, Route
+from score_audio.align.route import Route
+from score_audio.align.search import MISMATCH
 from score_audio.align.written import TOUCH, Floats, Indices, Written
 from score_audio.harmonic.nmf import Matrix
-from score_audio.stages import Progress
+from score_audio.stages import Anchor, Progress
 
 TOGETHER = 0.03  # seconds within which notes make one chord
 DOUBT = 0.6  # seconds of score, either side of a start, stop or cut, that may or may not have been played
@@ -35,6 +38,7 @@ class Chords:
     leg: Indices  # into Route.legs, or -1 for a gap
     optional: NDArray[np.bool_]
     seconds: Floats  # as the coarse path has it
+    anchors: dict[int, Anchor]  # by chord
 
 
 @dataclass(frozen=True)
@@ -50,28 +54,37 @@ class Timing:
 
 def list_chords(written: Written, route: Route) -> Chords:
     rows: list[tuple[float, float, int, bool, float]] = []
-    doubt, fine = DOUBT / route.stretch, written.barlines[written.order[-1] + 1]
+    anchors: dict[int, Anchor] = {}
+    doubt = DOUBT / route.stretch
     for index, leg in enumerate(route.legs):
         open_start = not leg.joined
         open_end = index + 1 == len(route.legs) or not route.legs[index + 1].joined
-        late = open_start and leg.start > written.start[0] + TOUCH  # from the top, the first notes are in no doubt
-        limit = fine if leg.end <= fine + TOUCH else np.inf
+        movement = written.movements[written.movement_at(leg.start)]
+        late = open_start and leg.start > movement.first_note + TOUCH  # from the top, the first notes are in no doubt
+        limit = movement.fine if leg.end <= movement.fine + TOUCH else movement.end
         low, high = leg.start - doubt * open_start, min(leg.end + doubt * open_end, limit)
         first, last = np.searchsorted(written.start, [low - TOUCH, high - TOUCH])
         if open_start:
             rows.append((0, 0, -1, True, leg.seconds[0] if rows else 0))
-            first = max(first - 1, 0)
+            first = max(first - 1, np.searchsorted(written.start, movement.first_note - TOUCH))
         starts = [] if open_start else [low]
         for start in np.unique(written.start[first:last]):
             if not starts or start - starts[-1] > TOGETHER / route.stretch:
                 starts.append(start)
+        # An anchor is a chord even where no note starts. Only the rest before the very first note is never timed.
+        pinned = np.array([max(written.barlines[anchor.bar], movement.first_note) for anchor in leg.anchors])
+        starts = sorted({*pinned, *(start for start in starts if not (np.abs(pinned - start) < TOUCH).any())})
         if open_end:
             high = min(written.start[last] if last < len(written.start) else written.end.max(), limit)
-        for start, end in zip(starts, [*starts[1:], high], strict=False):
-            optional = (late and start < leg.start + doubt) or (open_end and start > leg.end - doubt)
+        anchors.update({len(rows) + bisect_left(starts, at): a for at, a in zip(pinned, leg.anchors, strict=True)})
+        sure_from = min(leg.start + doubt if late else -np.inf, pinned.min(initial=np.inf))
+        sure_to = max(leg.end - doubt if open_end else np.inf, pinned.max(initial=-np.inf))
+        for start, end in zip(starts, [*starts[1:], max([high, *(pinned + TOGETHER)])], strict=False):
+            optional = not sure_from <= start <= sure_to
             rows.append((start, end, index, optional, float(np.interp(start, leg.positions, leg.seconds))))
     rows.append((0, 0, -1, True, route.legs[-1].seconds[-1]))
-    return Chords(*map(np.array, zip(*rows, strict=True)))
+    start, end, legs, optional, seconds = map(np.array, zip(*rows, strict=True))
+    return Chords(start, end, legs, optional, seconds, anchors)
 
 
 def time_chords(
@@ -83,7 +96,7 @@ def time_chords(
     frames = np.flatnonzero(~np.repeat(paused, POOL)[: len(harmony)])
     sounding = expected_harmony(written.roll(chords.start, chords.end))
     beginning = ATTACK * expected_attacks(written.entries(chords.start, chords.end))
-    band = _Band(harmony[frames], attacks[frames], sounding, beginning, chords.optional)
+    band = _Band(harmony[frames], attacks[frames], sounding, beginning, chords.optional, *_bounds(chords, frames))
 
     starts = np.searchsorted(frames, chords.seconds / FRAME)
     expected = np.full(len(starts), np.inf)
@@ -102,6 +115,15 @@ def time_chords(
         fades[chord], likeness[chord] = starts[chord] + length, heard[:length].mean()
     seconds = np.append(frames, frames[-1]) * FRAME
     return Timing(seconds[starts], seconds[ends], seconds[fades], stretch, likeness)
+
+
+def _bounds(chords: Chords, frames: Indices) -> tuple[Indices, Indices]:
+    """The earliest and the latest of `frames` at which the anchors let each chord start."""
+    earliest, latest = np.zeros(len(chords.start), np.intp), np.full(len(chords.start), len(frames))
+    for chord, anchor in chords.anchors.items():
+        ends = np.array([anchor.seconds - anchor.within, anchor.seconds + anchor.within])
+        earliest[chord], latest[chord] = np.searchsorted(frames, (ends / FRAME).round()).clip(max=len(frames) - 1)
+    return np.maximum.accumulate(earliest), np.minimum.accumulate(latest[::-1])[::-1]
 
 
 def _local_stretch(chords: Chords, lasted: Floats, overall: float, span: int) -> Floats:
@@ -138,10 +160,13 @@ class _Band:
     sounding: Matrix  # the same, as expected of each chord
     beginning: Matrix
     optional: NDArray[np.bool_]
+    earliest: Indices
+    latest: Indices
 
     def best_starts(self, around: Indices, reach: int, expected: Floats, weight: float) -> Indices:
         """The frame at which each chord starts, within `reach` of `around`, given how long each should last."""
-        low, high = np.maximum(around - reach, 0), np.minimum(around + reach, len(self.harmony)) + 1
+        around = around.clip(self.earliest, self.latest)
+        low, high = np.maximum(around - reach, self.earliest), np.minimum(around + reach, self.latest) + 1
         totals, choices = np.zeros(high[0] - low[0]), []
         for chord in range(len(around) - 1):
             first, last, next_first, next_last = low[chord], high[chord], low[chord + 1], high[chord + 1]

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
 from statistics import fmean, median
 
@@ -80,7 +81,7 @@ def _story(score: Score, bars: Sequence[int]) -> Iterator[str]:
     movement = score.bars[bars[0]].movement
     order = [bar for bar in score.order if score.bars[bar].movement == movement]
     edges = set(pairwise(order))
-    returns = _returns(order)
+    returns = ways_back(replace(score, order=tuple(order)))
     repeats = {source: target for (source, target), kind in returns.items() if kind == "repeat"}
     jumps = {source: kind for (source, _), kind in returns.items() if kind != "repeat"}
     start: int | None = bars[0]  # of the passage not yet told; None during a repeat
@@ -122,8 +123,9 @@ def _story(score: Score, bars: Sequence[int]) -> Iterator[str]:
             )
 
 
-def _returns(order: Sequence[int]) -> dict[tuple[int, int], str]:
+def ways_back(score: Score) -> dict[tuple[int, int], str]:
     """Each way back, as (from, to), and whether it is a "repeat", a "D.C." or a "D.S."."""
+    order = score.order
     backward = Counter(edge for edge in pairwise(order) if edge[1] <= edge[0])
     kinds = {}
     for source, target in backward:

@@ -1,12 +1,16 @@
 """A score as arrays, on a clock that runs at its written tempo."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from score_audio.harmonic.nmf import Matrix
 from score_audio.score.model import Note, Score
+from score_audio.score.ornaments import neighbours
 
 Floats = NDArray[np.floating]
 Indices = NDArray[np.intp]
@@ -15,9 +19,18 @@ UNMARKED_TEMPO = 100.0
 TOUCH = 1e-6  # positions this close are the same
 
 
+class Movement(NamedTuple):
+    """Written positions."""
+
+    start: float
+    first_note: float
+    fine: float  # where it ends when played, which after a D.C. is before its last bar
+    end: float
+
+
 @dataclass(frozen=True)
 class Written:
-    """Every note of every part, by start. Positions are seconds at the written tempo, with no repeat taken."""
+    """Every note to be found, by start. Positions are seconds at the written tempo, with no repeat taken."""
 
     notes: list[Note]
     part: Indices
@@ -28,13 +41,16 @@ class Written:
     pitched: NDArray[np.bool_]
     barlines: Floats  # one more than there are bars
     order: tuple[int, ...]
+    bars: range  # those that may be found
+    movements: list[Movement]
 
     @classmethod
     def of(cls, score: Score) -> "Written":
         quarters = np.array([bar.quarter for bar in score.bars] + [score.bars[-1].quarter + score.bars[-1].length])
         tempi = np.clip([bar.tempo or UNMARKED_TEMPO for bar in score.bars], 20, 500)
         barlines = np.append(0, np.cumsum(np.diff(quarters) * 60 / tempi))
-        owned = [(note, index) for index, part in enumerate(score.parts) for note in part.notes]
+        bars = range(min(score.order), max(score.order) + 1)
+        owned = [(note, index) for index, part in enumerate(score.parts) for note in part.notes if note.bar in bars]
         owned.sort(key=lambda pair: pair[0].quarter)
         notes, part = [note for note, _ in owned], np.array([index for _, index in owned], np.intp)
         start = np.interp([note.quarter for note in notes], quarters, barlines)
@@ -42,20 +58,43 @@ class Written:
         pitch = np.clip([note.pitch - note.shift for note in notes], 0, 127)
         pitched = np.array([part.instrument != "percussion" for part in score.parts])[part]
         bar = np.array([note.bar for note in notes], np.intp)
-        return cls(notes, part, bar, start, np.maximum(end, start + 0.02), pitch, pitched, barlines, score.order)
+        movements = []
+        for _, group in groupby(score.order, lambda bar: score.bars[bar].movement):
+            own = list(group)
+            top, fine, last = barlines[[min(own), own[-1] + 1, max(own) + 1]]
+            movements.append(Movement(top, start[bar >= min(own)].min(initial=last), fine, last))
+        end = np.maximum(end, start + 0.02)
+        return cls(notes, part, bar, start, end, pitch, pitched, barlines, score.order, bars, movements)
 
     def bar_at(self, position: Floats | float) -> Indices:
-        return np.searchsorted(self.barlines[1:-1], position + TOUCH)
+        return np.searchsorted(self.barlines[1:-1], position + TOUCH).clip(self.bars[0], self.bars[-1])
+
+    def movement_at(self, position: Floats | float) -> Indices:
+        """Indices into `movements`."""
+        return np.searchsorted([movement.start for movement in self.movements[1:]], position + TOUCH)
+
+    @cached_property
+    def _areas(self) -> dict[int, tuple[Floats, Floats]]:
+        """For each pitch: the positions at which its notes start and end, and how long it has sounded by then."""
+        tones = [np.stack([self.pitch, self.start, self.end, np.ones(len(self.notes))], axis=1)[self.pitched]]
+        for index, note in enumerate(self.notes):
+            if note.ornament and self.pitched[index]:  # its other pitches sound for some of the time
+                for step, start, end in neighbours(note, self.start[index], self.end[index]):
+                    tones.append(np.array([[self.pitch[index] + step, start, end, 0.5]]))
+        pitches, starts, ends, weights = np.vstack(tones).T
+        areas = {}
+        for pitch in np.unique(pitches[(pitches >= 0) & (pitches < 128)]):
+            own = pitches == pitch
+            changes = np.concatenate([starts[own], ends[own]])
+            order = np.argsort(changes)
+            sounding = np.cumsum(np.concatenate([weights[own], -weights[own]])[order])
+            areas[int(pitch)] = changes[order], np.append(0, np.cumsum(sounding[:-1] * np.diff(changes[order])))
+        return areas
 
     def roll(self, starts: Floats, ends: Floats) -> Matrix:
         """(intervals, 128): how many notes of each pitch sound, on average, between each start and end."""
         roll = np.zeros((len(starts), 128), np.float32)
-        for pitch in np.unique(self.pitch[self.pitched]):
-            own = self.pitched & (self.pitch == pitch)
-            changes = np.concatenate([self.start[own], self.end[own]])
-            order = np.argsort(changes)
-            changes, sounding = changes[order], np.cumsum(np.where(order < own.sum(), 1, -1))
-            area = np.append(0, np.cumsum(sounding[:-1] * np.diff(changes)))
+        for pitch, (changes, area) in self._areas.items():
             roll[:, pitch] = np.interp(ends, changes, area) - np.interp(starts, changes, area)
         return roll.clip(0) / np.maximum(ends - starts, 1e-3).astype(np.float32)[:, None]
 

@@ -11,7 +11,7 @@ from score_audio.project import Project
 from score_audio.score.instruments import INSTRUMENTS
 from score_audio.score.model import Note, Part
 from score_audio.score.ornaments import spell_out
-from score_audio.stages import PlayedNote
+from score_audio.stages import Alignment, PlayedNote
 
 TICKS, TEMPO = 960, 500_000  # ticks and microseconds in a quarter note
 DRUMS = 9
@@ -28,19 +28,23 @@ class MidiNote(NamedTuple):
 
 
 def export_midi(project: Project, folder: Path) -> list[Path]:
-    by_part = defaultdict(list)
-    for played in project.alignment.notes:
+    path = folder / "performance.mid"
+    write_midi(project.alignment, path)
+    return [path]
+
+
+def write_midi(alignment: Alignment, path: Path) -> None:
+    score, by_part = alignment.score, defaultdict(list)
+    for played in alignment.notes:
         by_part[played.part].append(played)
     file = mido.MidiFile(ticks_per_beat=TICKS, charset="utf-8")
-    file.add_track(project.score.title).append(mido.MetaMessage("set_tempo", tempo=TEMPO))
-    for part, (port, channel) in zip(project.score.parts, _channels(project.score.parts), strict=True):
+    file.add_track(score.title).append(mido.MetaMessage("set_tempo", tempo=TEMPO))
+    for part, (port, channel) in zip(score.parts, _channels(score.parts), strict=True):
         track = file.add_track(part.label or part.name)
         track.append(mido.MetaMessage("midi_port", port=port))
         track.append(mido.Message("program_change", channel=channel, program=_program(part)))
         track.extend(_messages(midi_notes(by_part[part.name]), channel))
-    path = folder / "performance.mid"
     file.save(path)
-    return [path]
 
 
 def midi_notes(notes: Iterable[PlayedNote]) -> list[MidiNote]:
