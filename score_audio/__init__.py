@@ -11,10 +11,14 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from score_audio import api as api
+    from score_audio.align.findings import describe as describe
+    from score_audio.align.findings import doubtful_bars as doubtful_bars
     from score_audio.audio.source import ArrayAudio as ArrayAudio
     from score_audio.audio.source import Audio as Audio
     from score_audio.audio.source import Block as Block
     from score_audio.errors import ScoreAudioError as ScoreAudioError
+    from score_audio.export.midi import MidiNote as MidiNote
+    from score_audio.export.midi import midi_notes as midi_notes
     from score_audio.handover import handovers as handovers
     from score_audio.hookspecs import Register as Register
     from score_audio.hookspecs import hookimpl as hookimpl
@@ -24,16 +28,20 @@ if TYPE_CHECKING:
     from score_audio.score.instruments import Instrument as Instrument
     from score_audio.score.model import Bar as Bar
     from score_audio.score.model import Note as Note
+    from score_audio.score.model import Ornament as Ornament
     from score_audio.score.model import Part as Part
     from score_audio.score.model import Score as Score
     from score_audio.score.musicxml import load_tree as load_tree
     from score_audio.score.names import slug as slug
     from score_audio.score.reassign import Change as Change
     from score_audio.score.reassign import Reassignment as Reassignment
+    from score_audio.score.target import Target as Target
     from score_audio.score.walk import walk_part as walk_part
     from score_audio.score.xml_notes import sounding_notes as sounding_notes
     from score_audio.stages import Aligner as Aligner
     from score_audio.stages import Alignment as Alignment
+    from score_audio.stages import Anchor as Anchor
+    from score_audio.stages import Ensemble as Ensemble
     from score_audio.stages import PlayedBar as PlayedBar
     from score_audio.stages import PlayedNote as PlayedNote
     from score_audio.stages import Progress as Progress
@@ -41,20 +49,33 @@ if TYPE_CHECKING:
     from score_audio.stages import Separator as Separator
 else:
     _NAMES = {
+        "align.findings": ["describe", "doubtful_bars"],
         "audio.source": ["ArrayAudio", "Audio", "Block"],
         "errors": ["ScoreAudioError"],
+        "export.midi": ["MidiNote", "midi_notes"],
         "handover": ["handovers"],
         "hookspecs": ["Register", "hookimpl"],
         "project": ["Project"],
         "score.assignment": ["Assignment"],
         "score.instruments": ["INSTRUMENTS", "Instrument"],
-        "score.model": ["Bar", "Note", "Part", "Score"],
+        "score.model": ["Bar", "Note", "Ornament", "Part", "Score"],
         "score.musicxml": ["load_tree"],
         "score.names": ["slug"],
         "score.reassign": ["Change", "Reassignment"],
+        "score.target": ["Target"],
         "score.walk": ["walk_part"],
         "score.xml_notes": ["sounding_notes"],
-        "stages": ["Aligner", "Alignment", "PlayedBar", "PlayedNote", "Progress", "Revoicer", "Separator"],
+        "stages": [
+            "Aligner",
+            "Alignment",
+            "Anchor",
+            "Ensemble",
+            "PlayedBar",
+            "PlayedNote",
+            "Progress",
+            "Revoicer",
+            "Separator",
+        ],
     }
     __all__ = ["api", *(name for names in _NAMES.values() for name in names)]
 

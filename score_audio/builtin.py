@@ -5,6 +5,7 @@ from score_audio.hookspecs import Register, hookimpl
 DEFAULT_ALIGNER = "harmonic"
 DEFAULT_SEPARATOR = "scissor"
 DEFAULT_REVOICER = "compact"
+LABELS = "labels"  # the exporter that needs only the alignment, and so runs in every command
 DEMO_FOLDER = "score-audio-demo"
 
 
@@ -14,11 +15,17 @@ def register_score_readers(register: Register) -> None:
         register(suffix, "score_audio.score.musicxml:read_musicxml", "MusicXML")
     for suffix in (".mid", ".midi"):
         register(suffix, "score_audio.score.midi:read_midi", "MIDI")
+    converted = {
+        **dict.fromkeys((".mscz", ".mscx"), "MuseScore, through the installed program"),
+        **{".mei": "MEI", ".krn": "Humdrum kern", ".kern": "Humdrum kern"},
+    }
+    for suffix, summary in converted.items():
+        register(suffix, "score_audio.score.musicxml:read_musicxml", summary)
 
 
 @hookimpl
 def register_aligners(register: Register) -> None:
-    register("harmonic", "score_audio.align:HarmonicAligner", "A coarse path, then each note timed separately")
+    register("harmonic", "score_audio.align.aligner:HarmonicAligner", "A coarse path, then each note timed separately")
 
 
 @hookimpl
@@ -33,5 +40,13 @@ def register_revoicers(register: Register) -> None:
 
 
 @hookimpl
+def register_exporters(register: Register) -> None:
+    register(LABELS, "score_audio.export.labels:export_labels", "Bar labels for Audacity and Sonic Visualiser")
+    register("midi", "score_audio.export.midi:export_midi", "The performance as MIDI")
+    register("match", "score_audio.export.match:export_match", "The alignment as a match file")
+
+
+@hookimpl
 def register_commands(register: Register) -> None:
     register("train", "score_audio.train.command:train", "Train the separator or the re-voicer.")
+    register("evaluate", "score_audio.evaluate.command:evaluate", "Score separators on multitracks.")

@@ -2,18 +2,18 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from pydantic import JsonValue
-
+from score_audio.builtin import LABELS
 from score_audio.folder import OutputFolder
 from score_audio.manifest import Manifest, Record
 
-# These follow from the inputs alone. Anything else is a take, which the user may want back.
-CHEAP_TO_LOSE = ("score", "recording", "align", "separate")
+# These follow from the inputs alone. Anything else is a take or a correction, which the user may want back.
+CHEAP_TO_LOSE = ("score", "recording", "align", f"export {LABELS}", "separate", "minus")
+SIDE_RESULTS = ("export", "minus")  # no stage draws on them, and they stay for as long as they are true
 
 
 def digest(value: object) -> str:
@@ -21,7 +21,7 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()
 
 
-def planned(needs: Iterable[Record], /, **settings: JsonValue) -> Record:
+def planned(needs: Iterable[Record], /, **settings: Any) -> Record:
     keys = [need.key for need in needs]
     return Record(key=digest([keys, settings]), needs=keys, settings=settings)
 
@@ -40,22 +40,20 @@ class Cache:
             return False
         return stage.startswith("export") or not self.folder.edited(stage)
 
-    @contextmanager
-    def making(self, stage: str) -> Iterator[Path]:
-        """Give a folder to write the stage's files in. The output folder changes only once that has succeeded."""
-        scratch = self.folder.scratch("stage")
-        yield scratch
+    def store(self, stage: str, source: Path, found: dict[str, Any] | None = None) -> None:
+        """Move in the files of a finished stage, in place of everything that this run makes stale."""
         self.clear(replacing=stage)
         if stage == "mix":
             self.folder.manifest.assignments = list(self.assignments or [])
-        self.folder.store(stage, self.plan[stage], scratch)
+        self.folder.store(stage, self.plan[stage].model_copy(update={"found": found or {}}), source)
 
     def clear(self, replacing: str | None = None) -> None:
         """Remove what this run makes stale, and record its inputs."""
         stored = self.folder.manifest.stages
         stale = self._stale()
         leaving = [stage for stage in stored if stage in stale or stage == replacing]
-        self.folder.remove(leaving, keep=any(stage not in CHEAP_TO_LOSE for stage in stale))
+        keep = any(not stage.startswith(CHEAP_TO_LOSE) or stored[stage].settings.get("anchors") for stage in stale)
+        self.folder.remove(leaving, keep=keep)
         assignments = self.folder.manifest.assignments if "mix" in stored else []
         self.folder.manifest = self.inputs.model_copy(update={"stages": stored, "assignments": assignments})
         self.folder.save()
@@ -67,7 +65,7 @@ class Cache:
         unplanned = {
             stage: record
             for stage, record in stored.items()
-            if stage not in self.plan and (self.assignments is None or stage.startswith("export"))
+            if stage not in self.plan and (self.assignments is None or stage.startswith(SIDE_RESULTS))
         }
         while standing := {r.key for r in unplanned.values() if current.issuperset(r.needs)} - current:
             current |= standing

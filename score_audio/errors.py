@@ -1,5 +1,18 @@
 """The root error."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class ScoreAudioError(Exception):
     """Something that the user can put right. Its message is one line: the cause, then the remedy."""
+
+
+@contextmanager
+def file_errors() -> Iterator[None]:
+    """A context in which the system's complaints about files become ours."""
+    try:
+        yield
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        raise ScoreAudioError(f"{cause}; check the path, its permissions and the room on its disk") from error

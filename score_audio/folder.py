@@ -10,17 +10,18 @@ from filelock import FileLock, Timeout
 
 from score_audio.errors import ScoreAudioError
 from score_audio.manifest import MANIFEST, Fingerprint, Manifest, Record
-from score_audio.project import ALIGNMENT, INPUTS, MIX, NOTES, REVOICED, STEMS
+from score_audio.plugins import Offer
+from score_audio.project import ALIGNMENT, INPUTS, MINUS, MIX, NOTES, REVOICED, STEMS, UNISONS
 
 VERSIONS = "versions"
 LOCK = ".score-audio.lock"
 SCRATCH = ".score-audio.tmp"  # inside the folder, so that moving a file out of it is atomic
-OURS = {MANIFEST, ALIGNMENT, NOTES, INPUTS, STEMS, REVOICED, MIX, LOCK, SCRATCH}
+OURS = {MANIFEST, ALIGNMENT, NOTES, INPUTS, STEMS, UNISONS, MINUS, REVOICED, MIX, LOCK, SCRATCH}
 LITTER = (".ds_store", "._", "thumbs.db", "desktop.ini", ".directory", ".score-audio.")  # prefixes, in lower case
 
 
-def check_folder(path: Path, *, inputs: Sequence[Path], exporters: Iterable[str]) -> None:
-    """Refuse a folder that is not ours to write in, without changing it."""
+def check_folder(path: Path, *, inputs: Sequence[Path], exporters: Iterable[str], others: Sequence[Path] = ()) -> None:
+    """Refuse a folder that is not ours to write in, without changing it. It may hold the `inputs` and `others`."""
     nearest = next(place for place in (path, *path.parents) if place.exists())
     if not nearest.is_dir():
         raise ScoreAudioError(f"{nearest} is a file; the output must be a folder")
@@ -35,8 +36,9 @@ def check_folder(path: Path, *, inputs: Sequence[Path], exporters: Iterable[str]
         # Our own copy of an input is up to date with itself, so no run that is given it replaces it.
         places -= {given.parent.resolve() / given.name for given in inputs} & _intact_copies(path, manifest)
     elif path.exists():
+        expected = places | {other.resolve() for other in others}
         for entry in sorted(path.iterdir()):
-            if entry not in places and not entry.name.lower().startswith(LITTER):
+            if entry not in expected and not entry.name.lower().startswith(LITTER):
                 raise ScoreAudioError(f"{path} holds other files, such as {entry.name}; choose a new or empty folder")
     outputs = [path / name for name in ours if (path / name).exists()]
     for place in filter(Path.exists, places):
@@ -45,6 +47,12 @@ def check_folder(path: Path, *, inputs: Sequence[Path], exporters: Iterable[str]
                 raise ScoreAudioError(
                     f"the input {place} lies where results are written; copy it elsewhere, or choose another folder"
                 )
+
+
+def check_exporters(exporters: Iterable[Offer]) -> None:
+    for exporter in exporters:
+        if exporter.name in {*OURS, VERSIONS}:
+            raise ScoreAudioError(f"plugin '{exporter.plugin}' names an exporter {exporter.name!r}; that name is taken")
 
 
 def _intact_copies(path: Path, manifest: Manifest) -> set[Path]:
@@ -88,6 +96,14 @@ class OutputFolder:
 
     def missing(self, stage: str) -> list[str]:
         return [name for name in self.manifest.stages[stage].files if not (self.path / name).is_file()]
+
+    def check_complete(self) -> None:
+        """Check that all that an export draws on is there."""
+        if not {"align", "score", "recording"} <= set(self.manifest.stages):
+            raise ScoreAudioError(f"{self.path} is from a run that did not finish; run it again")
+        for stage in self.manifest.stages:
+            if not stage.startswith(("export", "minus")) and (missing := self.missing(stage)):
+                raise ScoreAudioError(f"{self.path / missing[0]} is missing; run again to remake it")
 
     def edited(self, stage: str) -> bool:
         files = self.manifest.stages[stage].files

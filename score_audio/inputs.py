@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 
 from score_audio.errors import ScoreAudioError
+from score_audio.options import InspectOptions
 from score_audio.plugins import Plugins
-from score_audio.score.files import refuse_musescore_format
+from score_audio.score.corrections import correct_instruments, only_movement
 from score_audio.score.model import Score
 
 
@@ -34,12 +35,14 @@ def read_score(path: Path, plugins: Plugins) -> Score:
     check_file(path, "score")
     readers = plugins.offers["score reader"]
     if path.suffix.lower() not in readers:
-        refuse_musescore_format(path)
         raise ScoreAudioError(f"{path} is not a score that can be read; export it as one of {', '.join(readers)}")
     reader = readers[path.suffix.lower()]
     read = reader.loaded
     with reader.blame():
         score: Score = read(path)
-    if not any(part.notes for part in score.parts):
-        raise ScoreAudioError(f"{path} has no notes; give the score of the recording")
     return score
+
+
+def read_corrected(path: Path, plugins: Plugins, options: InspectOptions) -> Score:
+    score = correct_instruments(read_score(path, plugins), options["instrument"])
+    return score if options["movement"] is None else only_movement(score, options["movement"])

@@ -2,9 +2,9 @@
 
 import json
 from pathlib import Path, PurePath
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, JsonValue
+from pydantic import AfterValidator, BaseModel
 
 from score_audio.errors import ScoreAudioError
 from score_audio.hashing import sha256
@@ -50,7 +50,8 @@ class Record(BaseModel):
 
     key: str  # hashes the settings and the needs
     needs: list[str]  # the keys of the results that it was made from
-    settings: dict[str, JsonValue]
+    settings: dict[str, Any]
+    found: dict[str, Any] = {}  # what the stage measured, or wants shown
     files: dict[Annotated[str, AfterValidator(_inside)], Fingerprint] = {}
 
 

@@ -1,23 +1,24 @@
 """Run the stages in order, each only if its stored result is out of date."""
 
-import csv
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import Any
 
-from score_audio import __version__
 from score_audio.audio.combining import Mixed
 from score_audio.audio.reading import blocks, open_wav
 from score_audio.audio.source import Audio, Block
-from score_audio.audio.writing import wav_writer
-from score_audio.cache import Cache, digest, planned
+from score_audio.audio.writing import write_wav
+from score_audio.builtin import LABELS
+from score_audio.cache import Cache
 from score_audio.errors import ScoreAudioError
 from score_audio.folder import OutputFolder
-from score_audio.handover import Handover, handovers
-from score_audio.manifest import Manifest, Record
+from score_audio.handover import Handover
+from score_audio.job import Job
+from score_audio.manifest import Manifest
+from score_audio.plan import make_plan
 from score_audio.plugins import Offer, Plugins
 from score_audio.project import (
     ALIGNMENT,
@@ -25,73 +26,68 @@ from score_audio.project import (
     INPUTS,
     MIX,
     NOTES,
-    RESIDUAL,
+    UNISONS,
     Project,
     input_file,
+    minus_file,
+    read_alignment,
     revoiced_file,
     stem_file,
 )
-from score_audio.score.model import Score
-from score_audio.score.reassign import Reassignment
-from score_audio.stages import Alignment, Progress
+from score_audio.stages import Alignment, Ensemble, Progress
+from score_audio.stems import Span, spans, write_stems
+from score_audio.tables import write_notes, write_unisons
 
 Report = Callable[[str, float], None]  # told a stage's name and the share of it done, from 0 to 1
+Make = Callable[[Path, Progress], dict[str, Any] | None]  # writes a stage's files, and may give what it measured
 
 
 def no_report(_stage: str, _done: float) -> None:
     """The default for callers that show no progress."""
 
 
-@dataclass(frozen=True)
-class Job:
-    """What to make. It stops after the last stage that is given."""
-
-    score: Score
-    audio: Audio
-    aligner: Offer
-    separator: Offer | None = None
-    revoicer: Offer | None = None
-    reassignment: Reassignment | None = None
-    seed: int = 0
-    exporters: Sequence[Offer] = ()
-
-    @cached_property
-    def handovers(self) -> dict[str, Handover]:
-        """By stage name."""
-        found = handovers(self.reassignment) if self.reassignment else []
-        return {f"re-voice {handover.part}={handover.instrument}": handover for handover in found}
-
-
 class Pipeline:
-    def __init__(self, job: Job, folder: OutputFolder, inputs: Manifest, plugins: Plugins, report: Report) -> None:
-        self.job, self.folder, self.plugins, self.report = job, folder, plugins, report
+    def __init__(
+        self, job: Job, audio: Audio, folder: OutputFolder, inputs: Manifest, plugins: Plugins, report: Report
+    ) -> None:
+        self.job, self.audio, self.folder, self.plugins, self.report = job, audio, folder, plugins, report
         stated = [str(change.assignment) for change in job.reassignment.changes] if job.reassignment else None
-        self.cache = Cache(folder, inputs, _plan(job, inputs), stated)
+        self.cache = Cache(folder, inputs, make_plan(job, inputs), stated)
         self.reused: list[str] = []
 
     def run(self) -> None:
+        job = self.job
         self._stage("align", self._align)
         self._copy_inputs()
+        # At once, since the labels are the remedy if the later stages show that the alignment is wrong.
+        self._export([exporter for exporter in job.exporters if exporter.name == LABELS])
         self._notify("after_align")
-        for handover in self.job.handovers.values():
+        for handover in job.handovers.values():
             handover.check_heard(self.alignment)
-        if self.job.separator:
-            self._stage("separate", partial(self._separate, self.job.separator))
+        if job.separator:
+            self._stage("separate", partial(self._separate, job.separator, spans(self.alignment, self.audio, job.bars)))
+            for name, stems in job.minus.items():
+                self._stage(f"minus {name}", partial(self._minus, name, stems))
             self._notify("after_separate")
-        if self.job.revoicer:
-            for stage, handover in self.job.handovers.items():
-                self._stage(stage, partial(self._revoice, self.job.revoicer, handover))
+        if job.revoicer:
+            for stage, handover in job.handovers.items():
+                self._stage(stage, partial(self._revoice, job.revoicer, handover))
             self._stage("mix", self._mix)
             self._notify("after_mix")
         self.cache.clear()
-        self._export_all()
+        self._export([exporter for exporter in job.exporters if exporter.name != LABELS])
 
     @cached_property
     def alignment(self) -> Alignment:
         """Read back from the folder, so that a resumed run works from just what a first run does."""
-        return ALIGNMENT_JSON.validate_json((self.folder.path / ALIGNMENT).read_bytes())
+        return read_alignment(self.folder.path)
 
-    def _stage(self, stage: str, make: Callable[[Path, Progress], None]) -> None:
+    def project(self) -> Project:
+        """As the folder now stands, with nothing of an earlier run that this one makes stale."""
+        self.cache.clear()
+        return Project.of(self.folder.path, self.folder.manifest, self.alignment)
+
+    def _stage(self, stage: str, make: Make) -> None:
         if self.cache.is_fresh(stage):
             self.reused.append(stage)
         else:
@@ -100,113 +96,93 @@ class Pipeline:
     def _copy_inputs(self) -> None:
         for role, given in self.cache.inputs.by_role().items():
             if not self.cache.is_fresh(role):
-                with self.cache.making(role) as scratch:
-                    (scratch / INPUTS).mkdir()
-                    shutil.copyfile(given.path, scratch / input_file(role, given))
+                scratch = self.folder.scratch("stage")
+                (scratch / INPUTS).mkdir()
+                shutil.copyfile(given.path, scratch / input_file(role, given))
+                self.cache.store(role, scratch)
 
     def _notify(self, hook: str) -> None:
         if self.plugins.implements(hook):
-            self.cache.clear()  # so that the hook sees nothing of an earlier run
-            self.plugins.notify(hook, project=Project.open(self.folder.path))
+            self.plugins.notify(hook, project=self.project())
 
     def _align(self, scratch: Path, progress: Progress) -> None:
-        with self.job.aligner.blame():
-            alignment = self.job.aligner.loaded(self.job.score, self.job.audio, progress=progress)
+        job = self.job
+        with job.aligner.blame():
+            alignment = job.aligner.loaded(
+                job.score, self.audio, anchors=job.anchors, force=job.options["force"], progress=progress
+            )
             text = ALIGNMENT_JSON.dump_json(alignment, warnings=False, fallback=lambda number: number.item())
             self.alignment = ALIGNMENT_JSON.validate_json(text)
         (scratch / ALIGNMENT).write_bytes(text)
-        _write_notes(scratch / NOTES, self.alignment)
+        write_notes(scratch / NOTES, self.alignment)
 
-    def _separate(self, separator: Offer, scratch: Path, progress: Progress) -> None:
-        audio = self.job.audio
-        names = [part.name for part in self.job.score.parts]
-        with separator.blame(), ExitStack() as stack:
-            write = {name: stack.enter_context(wav_writer(scratch / stem_file(name), audio)) for name in names}
-            write_residual = stack.enter_context(wav_writer(scratch / stem_file(RESIDUAL), audio))
-            start = 0
-            for stems in separator.loaded(self.alignment, audio, progress=progress):
-                residual = audio.read(start, start + stems[names[0]].shape[1])
-                for name in names:
-                    write[name](stems[name])
-                    residual -= stems[name]
-                write_residual(residual)
-                start += residual.shape[1]
+    def _separate(self, separator: Offer, wanted: Sequence[Span], scratch: Path, progress: Progress) -> dict[str, Any]:
+        groups = self.job.groups
+        with separator.blame():
+            levels = write_stems(separator.loaded, self.alignment, self.audio, groups, wanted, scratch, progress)
+        write_unisons(scratch / UNISONS, self.alignment, groups, self.job.bars)
+        return {"levels": levels}
 
-    def _taken(self, handover: Handover, stack: ExitStack) -> Audio:
-        stem = stack.enter_context(open_wav(self.folder.path / stem_file(handover.part)))
-        return handover.taken_from(stem, self.alignment)
+    def _minus(self, name: str, stems: Sequence[str], scratch: Path, progress: Progress) -> None:
+        with ExitStack() as stack:
+            rest = Mixed(self.audio, minus=[self._open(stem_file(stem), stack) for stem in stems], plus=[])
+            write_wav(scratch / minus_file(name), _counted(rest, progress), like=rest)
 
     def _revoice(self, revoicer: Offer, handover: Handover, scratch: Path, progress: Progress) -> None:
         with ExitStack() as stack:
-            notes, stem = handover.notes(self.alignment), self._taken(handover, stack)
+            stem = handover.followed(self._open(stem_file(handover.part), stack), self.alignment)
             with revoicer.blame():
-                sound = revoicer.loaded(notes, stem, handover.instrument, seed=self.job.seed, progress=progress)
-                _write(scratch / revoiced_file(handover.part, handover.instrument), sound, like=stem)
+                sound = revoicer.loaded(
+                    handover.notes(self.alignment),
+                    stem,
+                    handover.target,
+                    ensemble=Ensemble(self.audio, self.alignment.notes),
+                    seed=self.job.options["seed"],
+                    progress=progress,
+                )
+                path = scratch / revoiced_file(handover.part, handover.instrument)
+                write_wav(path, (block * handover.gain for block in sound), like=stem)
 
     def _mix(self, scratch: Path, progress: Progress) -> None:
         with ExitStack() as stack:
             all_ = self.job.handovers.values()
-            files = [self.folder.path / revoiced_file(handover.part, handover.instrument) for handover in all_]
             mix = Mixed(
-                self.job.audio,
-                minus=[self._taken(handover, stack) for handover in all_],
-                plus=[stack.enter_context(open_wav(file)) for file in files],
+                self.audio,
+                minus=[h.taken_from(self._open(stem_file(h.part), stack), self.alignment) for h in all_],
+                plus=[self._open(revoiced_file(h.part, h.instrument), stack) for h in all_],
             )
-            _write(scratch / MIX, _counted(mix, progress), like=mix)
+            write_wav(scratch / MIX, _counted(mix, progress), like=mix)
 
-    def _export_all(self) -> None:
+    def _open(self, name: str, stack: ExitStack) -> Audio:
+        return stack.enter_context(open_wav(self.folder.path / name))
+
+    def _export(self, exporters: Sequence[Offer]) -> None:
         """One exporter's failure does not cost the user the others."""
         failures = []
-        for exporter in self.job.exporters:
+        project = cache(self.project)
+        for exporter in exporters:
             try:
-                self._stage(f"export {exporter.name}", partial(export, exporter, self.folder.path))
+                self._stage(f"export {exporter.name}", partial(export, exporter, project))
             except ScoreAudioError as error:
                 failures.append(error)
         if failures:
             raise ScoreAudioError(f"{'; '.join(map(str, failures))} (the other results are kept)") from failures[0]
 
 
-def make_stage(cache: Cache, stage: str, make: Callable[[Path, Progress], None], report: Report) -> None:
+def make_stage(results: Cache, stage: str, make: Make, report: Report) -> None:
+    """The output folder changes only once the stage has succeeded."""
     report(stage, 0)
-    with cache.making(stage) as scratch:
-        make(scratch, partial(report, stage))
+    scratch = results.folder.scratch("stage")
+    results.store(stage, scratch, make(scratch, partial(report, stage)))
     report(stage, 1)
 
 
-def export(exporter: Offer, folder: Path, scratch: Path, _progress: Progress) -> None:
-    project = Project.open(folder)
+def export(exporter: Offer, project: Callable[[], Project], scratch: Path, _progress: Progress) -> dict[str, Any]:
     (scratch / exporter.name).mkdir()
+    given = project()
     with exporter.blame():
-        exporter.loaded(project, scratch / exporter.name)
-
-
-def plan_export(exporter: Offer, plan: dict[str, Record]) -> Record:
-    return planned(
-        (plan[stage] for stage in sorted(plan) if not stage.startswith("export")),
-        exporter=exporter.name,
-        version=str(getattr(exporter.loaded, "version", __version__)),
-    )
-
-
-def _plan(job: Job, inputs: Manifest) -> dict[str, Record]:
-    """Every stage's key, which depends on no stage's output."""
-    plan = {"align": planned([], **_model(job.aligner), score=digest(job.score), recording=inputs.recording.sha256)}
-    for role, given in inputs.by_role().items():
-        plan[role] = planned([], file=input_file(role, given), sha256=given.sha256)
-    if job.separator:
-        plan["separate"] = planned([plan["align"]], **_model(job.separator))
-    if job.revoicer and job.reassignment:
-        for stage, handover in job.handovers.items():
-            taken = sorted(digest([change.assignment, list(change.moves.items())]) for change in handover.changes)
-            plan[stage] = planned([plan["separate"]], **_model(job.revoicer), seed=job.seed, notes=digest(taken))
-        plan["mix"] = planned((plan[stage] for stage in job.handovers), score=digest(job.reassignment.score))
-    return plan | {f"export {exporter.name}": plan_export(exporter, plan) for exporter in job.exporters}
-
-
-def _model(offer: Offer) -> dict[str, str]:
-    stage = offer.loaded
-    with offer.blame():
-        return {"model": offer.name, "version": str(stage.version)}
+        results = exporter.loaded(given, scratch / exporter.name)
+        return {"results": [Path(path).relative_to(scratch).as_posix() for path in results]}
 
 
 def _counted(audio: Audio, progress: Progress) -> Iterator[Block]:
@@ -215,20 +191,3 @@ def _counted(audio: Audio, progress: Progress) -> Iterator[Block]:
         yield block
         done += block.shape[1]
         progress(done / audio.frames)
-
-
-def _write(path: Path, sound: Iterable[Block], *, like: Audio) -> None:
-    with wav_writer(path, like) as write:
-        for block in sound:
-            write(block)
-
-
-def _write_notes(path: Path, alignment: Alignment) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        table = csv.writer(file)
-        table.writerow(["part", "bar", "quarter", "pitch", "onset", "offset", "confidence"])
-        for played in alignment.notes:
-            bar = alignment.score.bars[played.note.bar].number
-            text = bar if bar[:1].isalnum() or bar[1:].isdecimal() else f"'{bar}"  # never a spreadsheet formula
-            times = (round(value, 4) for value in (played.onset, played.offset, played.confidence))
-            table.writerow([played.part, text, round(played.note.quarter, 6), played.note.pitch, *times])

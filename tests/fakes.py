@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from score_audio import Alignment, PlayedBar, PlayedNote, api, hookimpl
+from score_audio import Alignment, PlayedBar, PlayedNote, ScoreAudioError, api, hookimpl
 from score_audio.demo.piece import musicxml
 
 RATE = 8000
@@ -29,28 +29,38 @@ class Stage:
 class Fakes:
     def __init__(self):
         self.calls, self.unheard, self.replayed = [], set(), []
+        self.anchors, self.spans, self.foreign = (), [], False
         self.aligner = Stage("align", self._align, self.calls)
         self.separator = Stage("separate", self._separate, self.calls)
         self.revoicer = Stage("revoice", self._revoice, self.calls)
         self.exporter = Stage("export", self._export, self.calls)
 
-    def _align(self, score, audio, *, progress):
+    def _align(self, score, audio, *, anchors=(), force=False, progress):
+        if self.foreign and not force:
+            raise ScoreAudioError("this is a recording of another piece")
+        self.anchors = anchors
+        passes = [score.order[: place + 1].count(bar) for place, bar in enumerate(score.order)]
+        moved = {anchor.bar: anchor.seconds for anchor in anchors}
+        bars = [PlayedBar(bar, passes[n], moved.get(bar, float(n)), n + 1.0) for n, bar in enumerate(score.order)]
         notes = [
-            PlayedNote(part.name, n, 1, np.float32(n.quarter * QUARTER), (n.quarter + n.length) * QUARTER, 7.0, 1.0)
+            PlayedNote(part.name, note, bar.pass_number, np.float32(onset), onset + note.length * QUARTER, 7.0, 1.0)
             for part in score.parts
             if part.name not in self.unheard
-            for n in part.notes
+            for place, bar in enumerate(bars)
+            for note in part.notes
+            if note.bar == bar.bar
+            for onset in [place + (note.quarter - score.bars[bar.bar].quarter) * QUARTER]
         ]
-        bars = tuple(PlayedBar(index, 1, float(index), index + 1.0) for index in score.order)
-        return Alignment(score, ((0.0, 7.0),), bars, tuple(sorted(notes, key=lambda played: played.onset)))
+        return Alignment(score, ((0.0, 7.0),), tuple(bars), tuple(sorted(notes, key=lambda played: played.onset)))
 
-    def _separate(self, alignment, audio, *, progress):
-        for start in range(0, audio.frames, 30000):
-            block = audio.read(start, min(start + 30000, audio.frames))
-            yield {part.name: block * SHARES.get(part.name, 0.1) for part in alignment.score.parts}
-            progress(start / audio.frames)
+    def _separate(self, alignment, audio, *, groups, span, progress):
+        self.spans.append(span)
+        for start in range(*span, 30000):
+            block = audio.read(start, min(start + 30000, span[1]))
+            yield {name: block * sum(SHARES.get(part, 0.1) for part in parts) for name, parts in groups.items()}
+            progress((start - span[0]) / (span[1] - span[0]))
 
-    def _revoice(self, notes, stem, target, *, seed, progress):
+    def _revoice(self, notes, stem, target, *, ensemble=None, seed, progress):
         self.replayed.append(notes)
         yield stem.read(0, stem.frames) * (NEW_LEVEL + seed)
 

@@ -226,7 +226,7 @@ def test_a_folder_runs_again_from_its_own_copies_of_the_inputs(job):
 def test_a_file_name_need_not_be_utf8(job):
     job.recording = job.recording.rename(job.recording.with_name(os.fsdecode(b"caf\xe9.wav")))
     job.do(api.align)
-    assert job.do(api.align).reused == ("align",)
+    assert job.do(api.align).reused == ("align", "export labels")
 
 
 def test_export_refuses_a_folder_that_lacks_a_stem(job):

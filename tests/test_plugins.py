@@ -61,12 +61,12 @@ def test_register_revoicers_adds_a_choice(example, job):
 
 
 def test_register_exporters_adds_a_folder_that_outlives_the_plugin(example, job):
-    [labels] = job.run("viola=horn", hooks=[example]).exports["labels"]
+    [cues] = job.run("viola=horn", hooks=[example]).exports["cues"]
     job.run("viola=horn")
-    assert labels == job.out / "labels/bars.txt"
-    assert labels.read_text().startswith("0.0\t1.0\t1\n")
+    assert cues == job.out / "cues/bars.txt"
+    assert cues.read_text().startswith("0.0 s: bar 1\n")
     [version] = job.run("viola=flute").versions
-    assert (version / "labels/bars.txt").exists() and not labels.exists()
+    assert (version / "cues/bars.txt").exists() and not cues.exists()
 
 
 def test_register_commands_adds_a_command(example, job):
@@ -98,7 +98,7 @@ def test_a_hook_that_raises_is_named_and_finished_stages_are_kept(job):
 
     with pytest.raises(ScoreAudioError, match=r"^plugin 'Clumsy' failed in after_separate: RuntimeError: two lines$"):
         job.run("viola=horn", hooks=[Clumsy()])
-    assert job.run("viola=horn").reused == ("align", "separate")
+    assert job.run("viola=horn").reused == ("align", "export labels", "separate")
 
 
 def test_an_exporter_that_raises_leaves_nothing_and_stops_no_other(job):

@@ -14,6 +14,7 @@ from av.container import InputContainer
 
 from score_audio.audio.source import Audio, Block
 from score_audio.errors import ScoreAudioError
+from score_audio.stages import LONGEST
 
 BLOCK = 1 << 17  # samples
 
@@ -76,9 +77,11 @@ def _uncompressed(path: Path, stack: ExitStack) -> soundfile.SoundFile:
     with av.open(path.absolute()) as container:
         if not container.streams.audio:
             raise ScoreAudioError(f"{path} has no sound track; give a recording, such as WAV or MP3")
+        _check_length(path, _stated_seconds(container) or 0)
         if container.format.name in _PCM_CONTAINERS and container.streams.audio[0].name.startswith("pcm_"):
             raw = stack.enter_context(path.open("rb"))
             file = soundfile.SoundFile(raw.fileno(), closefd=False)
+            _check_length(path, file.frames / file.samplerate)
             whole = not _lacks_bytes(file)
         else:
             file = _decode(path, container, stack.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
@@ -107,11 +110,17 @@ def _decode(path: Path, container: InputContainer, scratch: IO[bytes]) -> soundf
             for plain in interleave.resample(frame):
                 rate, channels = plain.sample_rate, plain.layout.nb_channels
                 scratch.write(plain.to_ndarray().tobytes())
+                _check_length(path, scratch.tell() / (4 * channels * rate))
     if not rate:
         raise ValueError("nothing could be decoded")
     scratch.flush()
     scratch.seek(0)
     return soundfile.SoundFile(scratch.fileno(), "r", rate, channels, "FLOAT", "CPU", "RAW", closefd=False)
+
+
+def _check_length(path: Path, seconds: float) -> None:
+    if seconds > LONGEST:
+        raise ScoreAudioError(f"{path} is longer than {LONGEST / 3600:g} hours; cut it into acts or movements")
 
 
 def _lacks_bytes(file: soundfile.SoundFile) -> bool:
@@ -124,19 +133,21 @@ def _is_placeholder(size: int) -> bool:
     return any(abs(size - limit) <= 1 << 24 for limit in (1 << 31, 1 << 32))
 
 
-def _ends_early(path: Path, container: InputContainer, seconds: float) -> bool:
+def _stated_seconds(container: InputContainer) -> float | None:
+    """Other lengths are guessed from the bit rate. An MP3 states its own in the header that gives its start."""
     stream, kind = container.streams.audio[0], container.format.name.split(",")[0]
-    if kind == "ogg":  # it states no length, but flags its last page
+    if kind == "matroska" and len(container.streams) == 1 and container.duration:
+        return container.duration / av.time_base
+    stated = kind in {"flac", "mov", "ogg"} or (kind == "mp3" and stream.start_time)
+    return float(stream.duration * stream.time_base) if stated and stream.duration and stream.time_base else None
+
+
+def _ends_early(path: Path, container: InputContainer, seconds: float) -> bool:
+    if container.format.name == "ogg":  # its length is that of whatever pages are there, but the last is flagged
         with path.open("rb") as file:
             file.seek(max(0, path.stat().st_size - (1 << 16)))
             return not re.search(rb"OggS\x00[\x04-\x07]", file.read())
-    if kind == "matroska" and len(container.streams) == 1 and container.duration:
-        return seconds < container.duration / av.time_base - _SLACK_SECONDS
-    # Other lengths are guessed from the bit rate. An MP3 states its own in the header that gives its start.
-    stated = kind in {"flac", "mov"} or (kind == "mp3" and stream.start_time)
-    if stated and stream.duration and stream.time_base:
-        return seconds < stream.duration * stream.time_base - _SLACK_SECONDS
-    return False
+    return seconds < (_stated_seconds(container) or 0) - _SLACK_SECONDS
 
 
 def _check_samples(path: Path, audio: Audio) -> None:

@@ -1,26 +1,21 @@
 """One function per command. `score_audio.api` is imported only when one of them runs, so --help is quick."""
 
 import json
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 import score_audio
-from score_audio.builtin import DEFAULT_ALIGNER, DEFAULT_REVOICER, DEFAULT_SEPARATOR, DEMO_FOLDER
+from score_audio.builtin import DEMO_FOLDER
 from score_audio.cli.group import HOOKS, TRACEBACK, Main, hooks
+from score_audio.cli.options import Function, with_options
+from score_audio.options import AlignOptions, InspectOptions, RunOptions, SeparateOptions
 from score_audio.plugins import Plugins
-
-Function = Callable[..., Any]
 
 
 def _files(command: Function) -> Function:
     output = click.option("-o", "--output", "folder", required=True, metavar="DIR", help="The folder for the results.")
     return click.argument("score")(click.argument("recording")(output(command)))
-
-
-def _stage(option: str, default: str) -> Callable[[Function], Function]:
-    return click.option(option, default=default, show_default=True, metavar="NAME", help="One that `plugins` lists.")
 
 
 def _show(work: Function, **options: Any) -> None:
@@ -50,17 +45,18 @@ def demo(folder: str) -> None:
 @main.command()
 @click.argument("score")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def inspect(score: str, as_json: bool) -> None:
+@with_options(InspectOptions)
+def inspect(as_json: bool, **options: Any) -> None:
     """Show a score's parts, instruments and bars."""
-    from score_audio.result import describe, outline
+    from score_audio.outline import outline_json, outline_text
 
-    music = score_audio.api.inspect(score, hooks=hooks())
-    click.echo(json.dumps(outline(music), indent=1) if as_json else describe(music))
+    music = score_audio.api.inspect(**options, hooks=hooks())
+    click.echo(json.dumps(outline_json(music), indent=1) if as_json else outline_text(music))
 
 
 @main.command()
 @_files
-@_stage("--aligner", DEFAULT_ALIGNER)
+@with_options(AlignOptions)
 def align(**options: Any) -> None:
     """Find every note of the score in the recording."""
     _show(score_audio.api.align, **options)
@@ -68,8 +64,7 @@ def align(**options: Any) -> None:
 
 @main.command()
 @_files
-@_stage("--aligner", DEFAULT_ALIGNER)
-@_stage("--separator", DEFAULT_SEPARATOR)
+@with_options(SeparateOptions)
 def separate(**options: Any) -> None:
     """Align, then split the recording into a stem per part."""
     _show(score_audio.api.separate, **options)
@@ -77,19 +72,10 @@ def separate(**options: Any) -> None:
 
 @main.command()
 @_files
-@click.option(
-    "--assign",
-    multiple=True,
-    metavar="PART=INSTRUMENT[:BARS]",
-    help="Such as viola=horn or violin-2=flute:17-32. May be repeated.",
-)
-@click.option("--seed", default=0, show_default=True, help="Another seed gives another take.")
-@_stage("--aligner", DEFAULT_ALIGNER)
-@_stage("--separator", DEFAULT_SEPARATOR)
-@_stage("--revoicer", DEFAULT_REVOICER)
+@with_options(RunOptions)
 def run(**options: Any) -> None:
     """Align, separate, replay parts on other instruments, mix and export."""
-    _show(score_audio.api.run, **options)
+    _show(score_audio.api.run, **options, notice=click.echo)
 
 
 @main.command()
