@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -6,12 +8,15 @@ from hypothesis import strategies as st
 from tones import aligned, line, play, sdr
 
 from score_audio import ArrayAudio
+from score_audio.score.model import Ornament
 from score_audio.separate import chunks
+from score_audio.separate.cues import listen
 from score_audio.separate.harmonic import HarmonicSeparator
-from score_audio.separate.inputs import make_inputs
+from score_audio.separate.inputs import Inputs
 from score_audio.separate.network import Config, Scissor
-from score_audio.separate.scene import Player, Scene, SceneNote, separation_grid
+from score_audio.separate.scene import Cast, Player, Scene, SceneNote, separation_grid
 from score_audio.separate.scissor import ScissorSeparator
+from score_audio.separate.sheet import lay_out
 
 SCISSOR = ScissorSeparator()
 BOTH = pytest.mark.parametrize("separator", [SCISSOR, HarmonicSeparator()], ids=["scissor", "harmonic"])
@@ -96,8 +101,8 @@ def test_joins_between_chunks_are_seamless(monkeypatch):
 
 
 class Everything(chunks.ChunkedSeparator):
-    def masks(self, scene):
-        return (np.ones(scene.spectra.shape[1:], np.float32) for _ in scene.players)
+    def masks(self, scene, groups):
+        return (np.ones(scene.spectra.shape[1:], np.float32) for _ in groups)
 
 
 @settings(max_examples=25)
@@ -113,7 +118,7 @@ def scene_inputs(key):
     grid = separation_grid(8000)
     spectra = grid.spectra(ArrayAudio(duet(8000)[2][None], 8000), 0, 41)
     notes = [SceneNote(0, key, key, 0.3, 0.9, "sustain", None), SceneNote(1, 61, 61, 0.3, 0.9, "sustain", None)]
-    return make_inputs(Scene(grid, spectra, [Player("violin", False)] * 2, notes), torch.device("cpu"))
+    return Inputs.of(Scene(grid, spectra, Cast([Player("violin", False)] * 2, notes)), torch.device("cpu"))
 
 
 def test_players_and_background_share_out_every_bin():
@@ -127,3 +132,46 @@ def test_the_papers_model_reads_the_score_and_its_control_does_not(config, hears
     network = Scissor(config)
     assert network.tokens is None
     assert torch.equal(network(scene_inputs(76)).mask, network(scene_inputs(70)).mask) != hears_score
+
+
+def test_a_scene_in_a_batch_is_separated_as_it_is_alone():
+    grid = separation_grid(44100)
+    spectra = torch.from_numpy(grid.spectra(ArrayAudio(np.outer([1, 0.5], duet(44100)[2]).astype("f4"), 44100), 0, 80))
+    spectra = spectra[..., :2048].unflatten(1, (2, 40))
+    casts = [
+        Cast([Player(name, False)] * 2, [SceneNote(p, k, k, 0.1, 0.7, "sustain", None) for p, k in enumerate(keys)])
+        for name, keys in (("violin", (76, 61)), ("horn", (74, 65)))
+    ]
+    together = SCISSOR.network(Inputs(grid, listen(spectra), lay_out(grid, 40, casts))).mask
+    for index, cast in enumerate(casts):
+        alone = SCISSOR.network(Inputs(grid, listen(spectra[:, [index]]), lay_out(grid, 40, [cast]))).mask
+        assert sdr(alone.numpy(), together[..., 40 * index : 40 * index + 40, :].numpy()) > 40
+
+
+def test_scenes_in_which_the_wanted_part_rests_are_not_worked_on(monkeypatch):
+    notes = line("first", [60], start=0, seconds=1) + line("second", [64], start=0, seconds=40)
+    scenes, masks = [], Everything.masks
+    monkeypatch.setattr(Everything, "masks", lambda self, *given: scenes.append(given) or masks(self, *given))
+    found = separate(Everything(), aligned(VIOLINS, notes), play(notes, 8000, 40), 8000, groups={"a": ["first"]})
+    assert len(scenes) == 1
+    assert found["a"].shape == (1, 320000)
+
+
+@BOTH
+def test_the_upper_note_of_a_trill_goes_to_its_part(separator):
+    heard = [played for turn in range(12) for played in line("first", [76, 78], start=0.2 * turn, seconds=0.1)]
+    (written,), held = line("first", [76], start=0, seconds=2.4), line("second", [57], start=0, seconds=2.4)
+    trill = replace(written, note=replace(written.note, ornament=Ornament((0, 2), repeats=True)))
+    found = separate(separator, aligned(VIOLINS, [trill, *held]), play(heard + held, 16000, 2.6), 16000)
+    assert sdr(play(heard, 16000, 2.6), found["first"][0]) > 9
+
+
+def test_the_result_is_the_same_on_any_number_of_cores(monkeypatch):
+    alignment, _, mixture = duet(8000)
+    monkeypatch.setattr(chunks, "CHUNK", 30)
+    before, found = torch.get_num_threads(), []
+    for cores in (3, 1, before):
+        torch.set_num_threads(cores)
+        found.append(separate(SCISSOR, alignment, mixture, 8000)["first"])
+        assert torch.get_num_threads() == cores
+    np.testing.assert_array_equal(found[0], found[1])

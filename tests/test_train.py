@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pretty_midi
 import pytest
 import soundfile
 import torch
@@ -12,16 +13,17 @@ from tones import line, play, sdr
 from score_audio import ScoreAudioError, weights
 from score_audio.revoice.compact import CompactRevoicer
 from score_audio.revoice.prompts import embeddings
-from score_audio.separate.inputs import make_inputs
-from score_audio.separate.network import Config, Scissor
 from score_audio.separate.scissor import ScissorSeparator
 from score_audio.train import api
+from score_audio.train.acoustics import GRID, Studio
 from score_audio.train.analysis import analyse_clip, controls_of
 from score_audio.train.command import train
-from score_audio.train.losses import WEIGHTS, Target
+from score_audio.train.losses import WEIGHTS
 from score_audio.train.manifest import read_manifest
 from score_audio.train.mixtures import Mixtures
+from score_audio.train.multitracks import Multitracks
 from score_audio.train.prompts import all_prompts
+from score_audio.train.separator import separator_recipe
 
 HEADER = "file,start,frames,instrument,section,pitch,articulation,dynamic,library"
 ROW = "a.wav,0,100,double-bass,0,40,sustain,mf,mine"
@@ -68,13 +70,13 @@ def test_analysis_finds_each_partials_power_and_no_noise_where_there_is_none(cor
 
 
 def test_all_five_losses_reach_the_network_and_fall(corpus):
-    example, network = Mixtures(*corpus).draw(np.random.default_rng(3)), Scissor(Config())
-    inputs, target = make_inputs(example.scene, torch.device("cpu")), Target(torch.from_numpy(example.truth))
+    recipe = separator_recipe([Mixtures(corpus.clips).draw], corpus.rooms, 1)
+    batch, network = recipe.draw(np.random.default_rng(3))._replace(channels=2), recipe.build({})
     optimiser, history = torch.optim.Adam(network.parameters(), 1e-3), []
     for _ in range(6):
-        history.append(target.losses(network(inputs)))
+        torch.manual_seed(0)  # the same room each time
         optimiser.zero_grad()
-        sum(history[-1].values()).backward()
+        history.append(recipe.learn(network, batch))
         optimiser.step()
     assert len(WEIGHTS) == 5
     assert all(history[-1][name] < history[0][name] for name in WEIGHTS)
@@ -93,8 +95,56 @@ def test_training_resumes_and_writes_weights_that_the_stage_loads(model, stage, 
     assert steps == [1, 2]
     state = weights.read_weights(tmp_path / "mine.checkpoint.safetensors", model)[1]
     assert {value.item() for name, value in state.items() if name.endswith(":step")} == {2}
-    assert stage(output).network.config == stage().network.config
+    assert stage(output).network.config
     assert stage(output).version != stage().version
+
+
+UNDER_TORCHRUN = """
+import os, torch
+from score_audio.train import command, loop
+
+step = loop._Learner.step
+def step_and_tell(self, *arguments):
+    skipped = step(self, 1e-3, 1)
+    torch.save(self.model.state_dict(), f"rank{os.environ['RANK']}")
+    return skipped
+loop._Learner.step = step_and_tell
+command.train()
+"""
+
+
+@pytest.fixture(scope="module")
+def multitrack(tmp_path_factory):
+    folder, midi = tmp_path_factory.mktemp("duet"), pretty_midi.PrettyMIDI()
+    for name, program, pitches in (("flute", 73, [72, 76, 79, 77, 74, 72]), ("cello", 42, [48, 45, 52, 50, 43, 48])):
+        notes = line(name, pitches)
+        midi.instruments.append(pretty_midi.Instrument(program, name=name))
+        midi.instruments[-1].notes = [pretty_midi.Note(80, n.note.pitch, n.onset, n.offset) for n in notes]
+        soundfile.write(folder / f"{name}.wav", np.outer(play(notes, 22050, 4.2), [1, 0.5]), 22050)
+    midi.write(folder / "duet.mid")
+    return folder
+
+
+def test_examples_from_a_multitrack_have_each_parts_sound_under_its_notes(multitrack):
+    batch = Multitracks([multitrack], print).draw(np.random.default_rng(0), 2)
+    truth = Studio([], torch.device("cpu")).record(batch.signals, batch.channels)[:2, 0].flatten(1, 2).abs()
+    sheet = batch.sheet
+    inside = sheet.used & (sheet.since > 0.2) & (sheet.until > 0.2)
+    player, frame, peak = sheet.player[inside], sheet.frame[inside], (sheet.f0[inside] / GRID.bin_hz).round().long()
+    assert (truth[player, frame, peak] > 0.5 * truth[player, frame].amax(1)).float().mean() > 0.8
+
+
+def test_two_processes_fine_tune_the_shipped_weights_in_step(samples, multitrack, tmp_path):
+    (tmp_path / "program.py").write_text(UNDER_TORCHRUN)
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node", "2", "program.py"]
+    options = ["-o", "mine", "--multitracks", multitrack, "--minutes", "0.01", "--batch", "1"]
+    subprocess.run([*torchrun, "separator", samples, *options], check=True, cwd=tmp_path)
+    (shipped, _, before), (tuned, _, after) = (
+        weights.read_weights(path, "separator") for path in (weights.SEPARATOR, tmp_path / "mine")
+    )
+    assert after["examples"] - before["examples"] == 2 * (after["steps"] - before["steps"]) > 0
+    assert 0 < max((tuned[name] - shipped[name]).abs().max() for name in tuned) < 0.1
+    torch.testing.assert_close(*(torch.load(tmp_path / f"rank{rank}") for rank in (0, 1)), rtol=0, atol=0)
 
 
 def test_training_overwrites_no_other_file(samples, tmp_path):

@@ -37,8 +37,14 @@ class Grid:
 
     def spectra(self, audio: Audio, first: int, last: int) -> Spectra:
         """Frames first to last (exclusive), scaled so that a full-scale sine peaks near 1 at any rate."""
+        return self.transform(self.samples(audio, first, last))
+
+    def samples(self, audio: Audio, first: int, last: int) -> Block:
+        """What those frames cover."""
         start = first * self.hop - self.size // 2
-        samples = audio.read(start, start + (last - first - 1) * self.hop + self.size)
+        return audio.read(start, start + (last - first - 1) * self.hop + self.size)
+
+    def transform(self, samples: Block) -> Spectra:
         frames = sliding_window_view(samples, self.size, axis=-1)[:, :: self.hop]
         return fft.rfft(frames * (hann(self.size) * np.float32(4 / self.size)))
 

@@ -1,9 +1,15 @@
 """Harmonic templates, and their fit to a magnitude spectrogram."""
 
+from typing import TYPE_CHECKING, TypeVar
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 Matrix = NDArray[np.float32]
+Matrices = TypeVar("Matrices", Matrix, "Tensor")  # any leading axes count separate problems
 
 
 def hertz(pitch: ArrayLike) -> NDArray[np.float64]:
@@ -24,19 +30,19 @@ def combs(pitches: ArrayLike, bins: int, bin_hz: float, *, spread: float = 0.008
 
 
 def fit(
-    magnitude: Matrix, templates: Matrix, gains: Matrix, *, rounds: int, learn_templates: bool = True
-) -> tuple[Matrix, Matrix]:
+    magnitude: Matrices, templates: Matrices, gains: Matrices, *, rounds: int, learn_templates: bool = True
+) -> tuple[Matrices, Matrices]:
     """Fit magnitude (frames, bins) ≈ gains (frames, k) @ templates (k, bins) by KL divergence.
 
     Returns new templates and gains. A zero stays zero, which is how the score constrains the fit.
     """
-    floor = np.float32(1e-6 * magnitude.mean() + 1e-15)
+    floor = 1e-6 * magnitude.mean((-2, -1))[..., None, None] + 1e-15
     magnitude = magnitude + floor
     for _ in range(rounds):
         ratio = magnitude / (gains @ templates + floor)
-        gains = gains * (ratio @ templates.T) / (templates.sum(axis=1) + 1e-12)
+        gains = gains * (ratio @ templates.mT) / (templates.sum(-1)[..., None, :] + 1e-12)
         if learn_templates:
             ratio = magnitude / (gains @ templates + floor)
-            templates = templates * (gains.T @ ratio) / (gains.sum(axis=0)[:, None] + 1e-20)
+            templates = templates * (gains.mT @ ratio) / (gains.sum(-2)[..., None] + 1e-20)
             templates += 1e-9  # keeps clear of subnormal numbers, which are slow
     return templates, gains

@@ -1,25 +1,41 @@
 """Separating a recording of any length, a scene at a time."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
 
 from score_audio.audio.source import Audio, Block
-from score_audio.audio.spectra import Spectra
-from score_audio.separate.scene import LEAD, TAIL, Player, Scene, SceneNote, separation_grid
+from score_audio.audio.spectra import Grid, Spectra
+from score_audio.separate.casting import Casting
+from score_audio.separate.scene import Cast, Scene, separation_grid
 from score_audio.stages import Alignment, Progress, no_progress
 
 CHUNK = 384  # frames that a scene contributes; the NMF learns its templates better from more
 CROWD = 6  # with more parts than this, scenes are shorter, to bound memory
 CONTEXT = 16  # frames either side that it only looks at
 
+Mask = NDArray[np.float32] | NDArray[np.complex64]
+
 
 class ChunkedSeparator(ABC):
     @abstractmethod
-    def masks(self, scene: Scene) -> Iterator[NDArray[np.float32] | NDArray[np.complex64]]:
-        """A mask for each of the scene's players in turn, which broadcasts against its spectra."""
+    def masks(self, scene: Scene, groups: Sequence[list[int]]) -> Iterator[Mask]:
+        """A mask for each group of the scene's players in turn, which broadcasts against its spectra."""
+
+    @property
+    def reads_notes(self) -> bool:
+        """If not, it is given every part in every scene, so that it does not learn who rests."""
+        return True
+
+    @contextmanager
+    def threads(self) -> Iterator[int]:
+        """How many scenes to work on at once."""
+        yield 1
 
     def __call__(
         self,
@@ -30,54 +46,53 @@ class ChunkedSeparator(ABC):
         span: tuple[int, int] | None = None,
         progress: Progress = no_progress,
     ) -> Iterator[dict[str, Block]]:
-        parts = {part.name: part for part in alignment.score.parts}
-        groups = {name: [name] for name in parts} if groups is None else groups
+        casting, grid = Casting(alignment), separation_grid(audio.rate)
+        groups = {name: [name] for name in casting.players} if groups is None else groups
         start, stop = span or (0, audio.frames)
-        grid = separation_grid(audio.rate)
-        onsets, offsets = np.array([(n.onset, n.offset) for n in alignment.notes]).reshape(-1, 2).T
+        first_frame, last_frame = (start - grid.size // 2) // grid.hop + 1, -((-stop - grid.size // 2) // grid.hop)
+        chunk = max(CHUNK * CROWD // max(len(casting.players), CROWD), CHUNK // 6)
+        scenes = [range(first, min(first + chunk, last_frame)) for first in range(first_frame, last_frame, chunk)]
+
         # Frames are overlap-added across scenes, so a mask that changes at a join fades over a window and can't click.
         unfinished: dict[str, Block] = {}
-        first_frame, last_frame = (start - grid.size // 2) // grid.hop + 1, -((-stop - grid.size // 2) // grid.hop)
-        chunk = max(CHUNK * CROWD // max(len(parts), CROWD), CHUNK // 6)
-
-        for first in range(first_frame, last_frame, chunk):
-            count = min(chunk, last_frame - first)
-            begin, end = (frame * grid.frame_seconds for frame in (first - CONTEXT, first + count + CONTEXT))
-            heard = [alignment.notes[i] for i in np.flatnonzero((onsets - LEAD < end) & (offsets + TAIL > begin))]
-            names = list(dict.fromkeys(played.part for played in heard))
-            notes = [
-                SceneNote(
-                    names.index(played.part),
-                    played.note.pitch + played.cents / 100,
-                    played.note.pitch,
-                    played.onset - begin,
-                    played.offset - begin,
-                    played.note.articulation,
-                    played.note.dynamic,
-                )
-                for played in heard
-            ]
-            spectra = grid.spectra(audio, first - CONTEXT, first + count + CONTEXT)
-            _drop_loud_offset(spectra)
-            players = [Player(parts[name].instrument, parts[name].section) for name in names]
-            masks = self.masks(Scene(grid, spectra, players, notes)) if notes else iter(())
-
-            stems = {
-                name: np.zeros((audio.channels, (count - 1) * grid.hop + grid.size), np.float32) for name in groups
-            }
-            for part, mask in zip(names, masks, strict=True):
-                if wanted := [name for name, members in groups.items() if part in members]:
-                    samples = grid.overlap_add(spectra[:, CONTEXT:-CONTEXT] * mask[..., CONTEXT:-CONTEXT, :])
-                    for name in wanted:
-                        stems[name] += samples
+        for frames, found in zip(scenes, self._separated(casting, audio, groups, scenes), strict=True):
+            finished, position = len(frames) * grid.hop, frames.start * grid.hop - grid.size // 2
+            shape = audio.channels, finished + grid.size - grid.hop
+            stems = {name: found[name] if name in found else np.zeros(shape, np.float32) for name in groups}
             for name, tail in unfinished.items():
                 stems[name][:, : tail.shape[1]] += tail
-            finished, position = count * grid.hop, first * grid.hop - grid.size // 2
             unfinished = {name: stem[:, finished:].copy() for name, stem in stems.items()}
             kept = slice(max(start - position, 0), min(stop - position, finished))
             if kept.start < kept.stop:
                 yield {name: stem[:, kept] for name, stem in stems.items()}
-            progress((first + count - first_frame) / (last_frame - first_frame))
+            progress((frames.stop - first_frame) / (last_frame - first_frame))
+
+    def _separated(
+        self, casting: Casting, audio: Audio, groups: Mapping[str, Sequence[str]], scenes: Sequence[range]
+    ) -> Iterator[dict[str, Block]]:
+        """The stems that sound in each scene, in order. Only the calling thread reads the recording."""
+        grid, waiting = separation_grid(audio.rate), deque[Future[dict[str, Block]]]()
+        with self.threads() as threads, ThreadPoolExecutor(threads) as pool:
+            for frames in scenes:
+                first, last = frames.start - CONTEXT, frames.stop + CONTEXT
+                begin, end = first * grid.frame_seconds, last * grid.frame_seconds
+                names, cast = casting.between(begin, end, everyone=not self.reads_notes)
+                members = {name: [names.index(p) for p in parts if p in names] for name, parts in groups.items()}
+                if members := {name: players for name, players in members.items() if players}:
+                    waiting.append(pool.submit(self._stems, grid, grid.samples(audio, first, last), cast, members))
+                else:
+                    waiting.append(pool.submit(dict))
+                if len(waiting) > threads:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+
+    def _stems(self, grid: Grid, samples: Block, cast: Cast, members: dict[str, list[int]]) -> dict[str, Block]:
+        spectra, inner = grid.transform(samples), slice(CONTEXT, -CONTEXT)
+        _drop_loud_offset(spectra)
+        masks = self.masks(Scene(grid, spectra, cast), list(members.values()))
+        stems = (grid.overlap_add(spectra[:, inner] * mask[..., inner, :]) for mask in masks)
+        return dict(zip(members, stems, strict=True))
 
 
 def _drop_loud_offset(spectra: Spectra) -> None:
@@ -85,5 +100,6 @@ def _drop_loud_offset(spectra: Spectra) -> None:
 
     A slight one is shared out like any other sound, since in a mix of close microphones it came with the parts.
     """
-    if np.linalg.norm(spectra[..., :2]) ** 2 > 0.1 * np.linalg.norm(spectra) ** 2:
+    values = spectra.view(np.float32)
+    if np.einsum("cfb,cfb->", values[..., :4], values[..., :4]) > 0.1 * np.einsum("cfb,cfb->", values, values):
         spectra[..., :2] = 0

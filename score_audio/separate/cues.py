@@ -9,8 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool1d, pad
 
-from score_audio.audio.spectra import Spectra
-from score_audio.separate.scene import FINE_BINS, fit_bins
+from score_audio.separate.scene import FINE_BINS
 
 BANDS = 96
 BAND_BINS = 2048  # the bands reach 22 kHz, and the top one stands for all that is higher
@@ -18,11 +17,12 @@ BAND_FEATURES = 7
 
 
 @cache
-def band_filters() -> Tensor:
+def band_filters(device: torch.device) -> Tensor:
     """(BANDS, BAND_BINS) triangles on a mel-like scale, which add up to 1 in every bin."""
     knee = 48
     position = np.log1p(np.arange(BAND_BINS) / knee) / np.log1p((BAND_BINS - 1) / knee) * (BANDS - 1)
-    return torch.tensor(np.maximum(0, 1 - np.abs(position - np.arange(BANDS)[:, None])), dtype=torch.float32)
+    triangles = np.maximum(0, 1 - np.abs(position - np.arange(BANDS)[:, None]))
+    return torch.tensor(triangles, dtype=torch.float32, device=device)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,19 +42,20 @@ def power_of(spectra: Tensor) -> Tensor:
     return spectra.real.square() + spectra.imag.square()
 
 
-def listen(recording: Spectra, device: torch.device) -> Cues:
-    whole = torch.from_numpy(fit_bins(recording, BAND_BINS)).to(device)
-    power = power_of(whole).mean(0)
-    around = avg_pool1d(power.sum(1)[None], 129, 1, 64, count_include_pad=False).T
-    gain = 3 * (around + 1e-3 * around.mean() + 1e-24).rsqrt()
-    spectra, power = whole[..., :FINE_BINS] * gain, power * gain * gain
+def listen(recording: Tensor) -> Cues:
+    """`recording` is complex: (channels, scenes, frames, BAND_BINS). The cues have its scenes end to end."""
+    power, device = power_of(recording).mean(0), recording.device
+    around = avg_pool1d(power.sum(-1), 129, 1, 64, count_include_pad=False)
+    gain = 3 * (around + 1e-3 * around.mean(1, keepdim=True) + 1e-24).rsqrt()[..., None]
+    scenes, power = recording[..., :FINE_BINS] * gain, power.mul_(gain * gain).flatten(0, 1)
+    spectra = scenes.flatten(1, 2)
     fine_power = power[:, :FINE_BINS]
 
     def unit_phase(products: Tensor) -> Tensor:
         total = products.sum(0)
         return total * (power_of(total) + 1e-16).rsqrt()
 
-    advance = pad(unit_phase(spectra[:, 1:] * spectra[:, :-1].conj()), (0, 0, 1, 0))
+    advance = pad(unit_phase(scenes[:, :, 1:] * scenes[:, :, :-1].conj()), (0, 0, 1, 0)).flatten(0, 1)
     slope = -pad(unit_phase(spectra[..., 1:] * spectra[..., :-1].conj()), (1, 0))
     image = power.new_zeros(*fine_power.shape, 3)
     if len(spectra) == 2:
@@ -65,7 +66,7 @@ def listen(recording: Spectra, device: torch.device) -> Cues:
     def compress(energy: Tensor) -> Tensor:
         return (energy + 1e-7).log() / 4 + 1.5
 
-    filters = band_filters().to(device)
+    filters = band_filters(device)
     band_power = power @ filters.T
     bin_advance = torch.arange(FINE_BINS, device=device) * (-pi / 2)  # a hop is a quarter of the window
     deviation = advance * torch.complex(bin_advance.cos(), bin_advance.sin())

@@ -1,43 +1,37 @@
-"""A scene as the tensors that SCISSOR takes."""
+"""Scenes as the tensors that SCISSOR takes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
-from score_audio.score.vocabulary import instrument_index
-from score_audio.separate.cues import Cues, listen
-from score_audio.separate.scene import Scene, harmonic_fit
+from score_audio.audio.spectra import Grid
+from score_audio.separate.cues import BAND_BINS, Cues, listen
+from score_audio.separate.scene import Scene, fit_bins
+from score_audio.separate.sheet import Sheet, lay_out
+from score_audio.separate.templates import by_player, fit_players
 from score_audio.separate.tokens import Tokens, make_tokens
-
-ROLL = 129  # the MIDI pitches, and silence
 
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
+    grid: Grid
     cues: Cues
-    instrument: Tensor  # (players,)
-    section: Tensor
-    roll: Tensor  # (players, frames, ROLL)
-    share: Tensor  # (players, frames, FINE_BINS), by NMF
-    tokens: Tokens
+    sheet: Sheet
 
+    @classmethod
+    def of(cls, scene: Scene, device: torch.device) -> "Inputs":
+        spectra = torch.from_numpy(fit_bins(scene.spectra, BAND_BINS)).to(device)
+        return cls(scene.grid, listen(spectra[:, None]), lay_out(scene.grid, spectra.shape[1], [scene.cast]).to(device))
 
-def make_inputs(scene: Scene, device: torch.device) -> Inputs:
-    cues = listen(scene.spectra, device)
-    roll = torch.zeros(len(scene.players), scene.spectra.shape[1], ROLL)
-    for note in scene.notes:
-        first, last = (max(0, round(time / scene.grid.frame_seconds)) for time in (note.onset, note.offset))
-        roll[note.player, first:last, min(max(note.key, 0), ROLL - 2)] = 1
-    roll[..., -1] = 1 - roll.amax(-1)
-
-    fitted, nominal = (torch.from_numpy(planes).to(device) for planes in harmonic_fit(scene))
-    share = fitted / (fitted.sum(0) + 1e-20)
-    return Inputs(
-        cues,
-        torch.tensor([instrument_index(player.instrument) for player in scene.players], device=device),
-        torch.tensor([int(player.section) for player in scene.players], device=device),
-        roll.to(device),
-        share,
-        make_tokens(scene, cues, share, nominal),
-    )
+    @cached_property
+    def harmonic(self) -> tuple[Tensor, Tokens]:
+        """Each player's share by NMF, (players, frames, FINE_BINS), and the tokens. The paper's model needs neither."""
+        sheet = self.sheet
+        with torch.autocast(sheet.roll.device.type, enabled=False):
+            magnitude = self.cues.magnitude.unflatten(0, (len(sheet.gates), -1))
+            fitted = fit_players(magnitude, sheet.combs, sheet.gates, sheet.owners).flatten(1, 2)
+            share = fitted.div_(fitted.sum(0) + 1e-20)
+            nominal = by_player(sheet.combs, sheet.gates, sheet.owners).flatten(1, 2)
+            return share, make_tokens(self.grid, sheet, self.cues, share, nominal)

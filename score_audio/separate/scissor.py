@@ -1,12 +1,12 @@
 """The default separator."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from score_audio import weights
 from score_audio.audio.spectra import Spectra
@@ -15,6 +15,8 @@ from score_audio.separate.scene import FINE_BINS, Scene
 
 if TYPE_CHECKING:
     from score_audio.separate.network import Scissor
+
+MOST_SCENES = 3  # at once, to bound memory
 
 
 class ScissorSeparator(ChunkedSeparator):
@@ -25,7 +27,7 @@ class ScissorSeparator(ChunkedSeparator):
 
     @cached_property
     def version(self) -> str:
-        return f"scissor-1-{weights.fingerprint(self.path)}"
+        return f"scissor-2-{weights.fingerprint(self.path)}"
 
     @cached_property
     def network(self) -> "Scissor":
@@ -34,20 +36,38 @@ class ScissorSeparator(ChunkedSeparator):
 
         return load_network(self.path, "separator", Scissor, Config)
 
-    def masks(self, scene: Scene) -> Iterator[Spectra]:
-        from score_audio.separate.inputs import make_inputs
-        from score_audio.separate.network import channel_masks
+    @property
+    def reads_notes(self) -> bool:
+        return self.network.config.score
+
+    @contextmanager
+    def threads(self) -> Iterator[int]:
+        """Much of a scene's work is in steps too small to share, so cores do better with a scene each."""
+        import torch
+
+        cores, _ = torch.get_num_threads(), self.network  # loaded once, before the threads ask for it
+        scenes = min(cores, MOST_SCENES)
+        torch.set_num_threads(cores // scenes)
+        try:
+            yield scenes
+        finally:
+            torch.set_num_threads(cores)
+
+    def masks(self, scene: Scene, groups: Sequence[list[int]]) -> Iterator[Spectra]:
+        import torch
+
+        from score_audio.separate.cues import band_filters
+        from score_audio.separate.inputs import Inputs
         from score_audio.weights.networks import mixed_precision
 
-        filters = self.network.filters
-        with threadpool_limits(1, "blas"):  # numpy's idle threads spin, and halve the speed of torch's
-            inputs = make_inputs(scene, filters.device)
-        with mixed_precision(filters.device):
+        device = self.network.instrument.weight.device
+        inputs, filters = Inputs.of(scene, device), band_filters(device)
+        with mixed_precision(device):
             estimate = self.network(inputs)
-        channels, frames, bins = scene.spectra.shape
-        for player in range(len(scene.players)):
-            fine = channel_masks(estimate.mask[:, player, None], channels)[0].cpu().numpy()
-            coarse = (estimate.band_allocation[player] @ filters[:, FINE_BINS:]).cpu().numpy()
+        _, frames, bins = scene.spectra.shape
+        for players in groups:
+            fine = torch.complex(*estimate.mask[:, players].sum(1)).cpu().numpy()
+            coarse = (estimate.band_allocation[players].sum(0) @ filters[:, FINE_BINS:]).cpu().numpy()
             mask = np.empty((len(fine), frames, max(bins, filters.shape[1])), np.complex64)
             mask[..., :FINE_BINS] = fine
             mask[..., FINE_BINS : filters.shape[1]] = coarse

@@ -1,40 +1,28 @@
-"""Partial tokens: what the recording shows at one partial of one note in one frame.
+"""Partial tokens: what the recording shows at one partial of one note in one frame."""
 
-A row is one note in one frame. The rows of all notes lie end to end, so that cost follows the notes sounding.
-"""
-
-from dataclasses import dataclass
 from math import tau
+from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from score_audio.harmonic.nmf import hertz
-from score_audio.score.vocabulary import ARTICULATION_ORDER, DYNAMIC_ORDER
-from score_audio.separate.cues import Cues
-from score_audio.separate.scene import FINE_BINS, LEAD, Scene
+from score_audio.audio.spectra import Grid
+from score_audio.separate.cues import Cues, power_of
+from score_audio.separate.scene import FINE_BINS
+from score_audio.separate.sheet import Sheet
 
 PARTIALS = 16
 REACH = 5  # bins either side of a partial
 WIDTH = 2 * REACH + 1
-RING = 0.35  # seconds after its offset for which a note has tokens
-TOKEN_FEATURES = 10 * WIDTH + 16
+TOKEN_FEATURES = 10 * WIDTH + 26
 ROW_FEATURES = 14
-ROW_MULTIPLE = 96
 PADDED_BINS = FINE_BINS + 2 * WIDTH  # a partial above the fine bins lands wholly in the padding
 
 
-@dataclass(frozen=True, eq=False)
-class Tokens:
+class Tokens(NamedTuple):
     features: Tensor  # (rows, PARTIALS, TOKEN_FEATURES)
     row_features: Tensor  # (rows, ROW_FEATURES)
-    player: Tensor  # (rows,), like the next four
-    articulation: Tensor
-    dynamic: Tensor
-    behind: Tensor  # how many rows of the same note come before
-    ahead: Tensor
     cells: Tensor  # (rows, PARTIALS, WIDTH), indices into a flat (players, frames, PADDED_BINS) grid
 
 
@@ -42,30 +30,15 @@ def pad_bins(planes: Tensor) -> Tensor:
     return pad(planes, (REACH, PADDED_BINS - FINE_BINS - REACH))
 
 
-def make_tokens(scene: Scene, cues: Cues, share: Tensor, nominal: Tensor) -> Tokens:
+def make_tokens(grid: Grid, sheet: Sheet, cues: Cues, share: Tensor, nominal: Tensor) -> Tokens:
     """`share` is each player's share by NMF and `nominal` their combs, both (players, frames, FINE_BINS)."""
-    device, (players, frames, _) = share.device, share.shape
-    step, bin_hz = scene.grid.frame_seconds, scene.grid.bin_hz
-    table = np.array(
-        [
-            (n.player, ARTICULATION_ORDER.index(n.articulation), DYNAMIC_ORDER.index(n.dynamic), *n[1:5])
-            for n in scene.notes
-        ]
-    ).reshape(-1, 7)
-    begins = np.ceil((table[:, 5] - LEAD) / step).clip(0, frames).astype(int)
-    counts = (np.ceil((table[:, 6] + RING) / step).clip(0, frames).astype(int) - begins).clip(0)
-    note = np.repeat(np.arange(len(table)), counts)
-    within = np.arange(len(note)) - (np.cumsum(counts) - counts)[note]
-    indices = [*table[note, :3].T, within, counts[note] - 1 - within, begins[note] + within]
-    player, articulation, dynamic, behind, ahead, frame = torch.tensor(np.array(indices, int), device=device)
-    values = [table[note, 3], hertz(table[note, 3]), table[note, 5], table[note, 6]]
-    pitch, nominal_f0, onset, offset = torch.tensor(np.array(values, np.float32), device=device)
-    since, until = frame * step - onset, offset - frame * step
+    device, frames, nominal_f0 = share.device, share.shape[1], sheet.f0
+    step, bin_hz, stereo = grid.frame_seconds, grid.bin_hz, len(cues.spectra) == 2
     partial = torch.arange(1, PARTIALS + 1, device=device)
 
     def neighbours(distance: int) -> tuple[Tensor, Tensor]:
-        rows = torch.arange(len(note), device=device)
-        return rows - behind.clamp(max=distance), rows + ahead.clamp(max=distance)
+        rows = torch.arange(len(nominal_f0), device=device)
+        return rows - sheet.behind.clamp(max=distance), rows + sheet.ahead.clamp(max=distance)
 
     def smooth(curve: Tensor, distance: int) -> Tensor:
         before, after = neighbours(distance)
@@ -74,7 +47,7 @@ def make_tokens(scene: Scene, cues: Cues, share: Tensor, nominal: Tensor) -> Tok
     def peaks(f0: Tensor) -> tuple[Tensor, Tensor]:
         """Each partial's nearest bin, kept in range, and whether it was in range."""
         nearest = (f0[:, None] * partial / bin_hz).round().long()
-        return nearest.clamp(max=FINE_BINS - 1), nearest < FINE_BINS
+        return nearest.clamp(max=FINE_BINS - 1), (nearest < FINE_BINS) & sheet.used[:, None]
 
     def turn(cycles: Tensor) -> Tensor:
         """Undo the phase that each partial gains in `cycles` of the fundamental."""
@@ -82,7 +55,7 @@ def make_tokens(scene: Scene, cues: Cues, share: Tensor, nominal: Tensor) -> Tok
         return torch.complex(angle.cos(), angle.sin())
 
     # Follow the note's own vibrato: low partials first, since their phase advance is least ambiguous.
-    at_frame, at_player, f0 = frame[:, None], player[:, None], nominal_f0
+    at_frame, at_player, f0 = sheet.frame[:, None], sheet.player[:, None], nominal_f0
     for highest in (3, 7, PARTIALS):
         peak, in_range = peaks(f0)
         weight = (
@@ -104,18 +77,20 @@ def make_tokens(scene: Scene, cues: Cues, share: Tensor, nominal: Tensor) -> Tok
     baseband = (
         cues.spectra[:, at_frame, peak].permute(1, 2, 0) * (turn(cycles) * centred_phase / window_gain)[..., None]
     )
-    steady, steadiness, power = baseband, [], baseband.abs().square().sum(-1)
+    steady, steadiness, power = baseband, [], power_of(baseband)
     for distance in (1, 2, 4):
         steady = smooth(steady, distance)
-        ratio = (steady * baseband.conj()).sum(-1) / (0.9 * power + 0.1 * steady.abs().square().sum(-1) + 1e-12)
-        steadiness += [2 * ratio.real - 2, 2 * ratio.imag]
+        product, scale = steady * baseband.conj(), 0.9 * power + 0.1 * power_of(steady) + 1e-12
+        ratio, each = product.sum(-1) / scale.sum(-1), product / (scale + 0.05 * scale.mean(-1, keepdim=True))
+        side = (each[..., 0] - each[..., -1]) * stereo
+        steadiness += [2 * ratio.real - 2, 2 * ratio.imag, side.real, side.imag]
 
     # A player's place in the stereo image is where the partials that are surely theirs lie.
     image = cues.image[at_frame, peak]
     weight = (own_share**4 * loudness)[..., None]
-    places = image.new_zeros(players, 3).index_add_(0, player, (weight * image).sum(1))
-    places /= image.new_zeros(players, 1).index_add_(0, player, weight.sum(1)) + 1e-9
-    place = places[player]
+    place = sheet.pooled((weight * image).sum(1), weight.sum(1))[sheet.member]
+    # Reverberation gives each partial an image of its own, which lasts for the note.
+    lasting = smooth(smooth(smooth(weight * image, 2), 4), 8) / (smooth(smooth(smooth(weight, 2), 4), 8) + 1e-9)
 
     lowest = torch.where(in_range, peak, PADDED_BINS - WIDTH)
     shared_cells = at_frame * PADDED_BINS + lowest
@@ -135,6 +110,7 @@ def make_tokens(scene: Scene, cues: Cues, share: Tensor, nominal: Tensor) -> Tok
         own_share * loudness.sqrt(),
         (image * place[:, None]).sum(-1),
         (image - place[:, None]).norm(dim=-1),
+        (image - lasting).norm(dim=-1),
     ]
     features = [
         around(cues.level),
@@ -149,35 +125,16 @@ def make_tokens(scene: Scene, cues: Cues, share: Tensor, nominal: Tensor) -> Tok
         2 * (around(nominal.sum(0)) - own_comb).clamp(min=0).sqrt(),
         torch.stack(scalars, -1),
         image,
+        2 * (image - lasting),
     ]
     row_features = [
-        *(torch.tanh(time / scale) for time in (since, until) for scale in (0.05, 0.2, 0.8)),
-        (pitch - 62) / 14,
+        *(torch.tanh(time / scale) for time in (sheet.since, sheet.until) for scale in (0.05, 0.2, 0.8)),
+        (sheet.pitch - 62) / 14,
         torch.tanh(100 / nominal_f0),
         (f0 / nominal_f0 - 1) * 60,
         (f0 - f0[before]).div(nominal_f0).mul(150).tanh(),
-        torch.full_like(pitch, float(len(cues.spectra) > 1)),
+        torch.full_like(f0, float(stereo)),
         *place.T,
     ]
-    tokens = Tokens(
-        torch.cat(features, -1),
-        torch.stack(row_features, -1),
-        player,
-        articulation,
-        dynamic,
-        behind,
-        ahead,
-        own_cells[..., None] + torch.arange(WIDTH, device=device),
-    )
-    return _padded(tokens)
-
-
-def _padded(tokens: Tokens) -> Tokens:
-    """Add rows that land outside the fine bins, so that shapes recur: torch builds its kernels anew for each."""
-    spare = ROW_MULTIPLE - len(tokens.player) % ROW_MULTIPLE
-    return Tokens(
-        **{
-            name: torch.cat([rows, rows.new_full((spare, *rows.shape[1:]), PADDED_BINS - 1 if name == "cells" else 0)])
-            for name, rows in vars(tokens).items()
-        }
-    )
+    cells = own_cells[..., None] + torch.arange(WIDTH, device=device)
+    return Tokens(torch.cat(features, -1), torch.stack(row_features, -1), cells)

@@ -1,58 +1,105 @@
-"""Rooms, microphones and noise for training mixtures."""
+"""Rooms, microphones and noise for the separator's examples, a batch at a time on the training device."""
 
 from collections.abc import Sequence
+from math import pi
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
-from scipy import fft
+from scipy.fft import next_fast_len
+from torch import Tensor
+from torch.nn.functional import interpolate
 
-from score_audio.audio.source import Block
+from score_audio.separate.cues import BAND_BINS, power_of
+from score_audio.separate.scene import separation_grid
 from score_audio.train.labels import RATE
 
-LONGEST_TAIL = int(1.3 * RATE)
+GRID = separation_grid(RATE)
+RUN_UP = 28  # frames played before a scene, so that it opens with notes ringing
+LONGEST_TAIL = int(1.5 * RATE)
+REVERBERANT = {1: 0.25, 2: 0.88}  # by channels
 
 
-def colouring(rng: np.random.Generator, bins: int, decibels: float) -> NDArray[np.float32]:
-    """A random, smooth equaliser."""
-    octaves = np.log2(np.arange(bins) / bins + 0.003)
-    knots = np.linspace(octaves[0], 0, 12)
-    curve = rng.normal(0, decibels, len(knots)) + rng.normal(0, 0.35 * decibels) * (knots + 5)
-    return (10 ** (np.interp(octaves, knots, curve) / 20)).astype(np.float32)
+def samples_for(frames: int) -> int:
+    return (RUN_UP + frames + 1) * GRID.hop
 
 
-def place(rng: np.random.Generator, players: Block, rooms: Sequence[NDArray[np.float16]]) -> Block:
-    """Dry (players, samples) -> (players, channels, samples) on one stage: mono or stereo, dry or in a room."""
-    count, samples = players.shape
-    channels, reverberant = [(1, False), (1, True), (2, False), (2, True)][rng.choice(4, p=[0.4, 0.12, 0.06, 0.42])]
-    angles = np.full(count, np.pi / 4) + rng.uniform(-1, 1, count) * rng.uniform(0.1, 0.75)
-    direct = np.stack([np.cos(angles), np.sin(angles)], 1) if channels == 2 else np.ones((count, 1))
-    if not reverberant:
-        return players[:, None] * direct[..., None].astype(np.float32)
+class Studio:
+    """Tensors are (slots, channels, scenes, ...). The last slot is all that is not in the score."""
 
-    room = rooms[int(rng.integers(len(rooms)))] if rooms and rng.random() < 0.4 else None
-    time = np.arange(LONGEST_TAIL, dtype=np.float32) / RATE
-    envelope = np.exp(time * np.float32(-6.9 / rng.uniform(0.3, 2.3))) * (time > rng.uniform(0.004, 0.03))
-    wetness, spacing = rng.uniform(-13, 5), rng.choice([0, 30], p=[0.65, 0.35])
-    size = fft.next_fast_len(samples + LONGEST_TAIL, real=True)
-    placed = np.empty((count, channels, samples), np.float32)
-    for player, angle in enumerate(angles):
-        if room is None:
-            response = rng.standard_normal((channels, LONGEST_TAIL), np.float32) * envelope
-        else:  # stretched, so that each player has other reflections
-            taps = (np.arange(LONGEST_TAIL) * rng.uniform(0.85, 1.15)).astype(int)
-            response = room[:channels, taps[taps < room.shape[1]]].astype(np.float32)
-            response[:, :130] = 0
-        response *= 10 ** ((wetness + rng.normal(0, 1.5)) / 20) / (np.linalg.norm(response) + 1e-9)
-        delays = np.maximum(0, np.array([1, -1]) * spacing * (angle - np.pi / 4)).astype(int)
-        response[np.arange(channels), delays[:channels]] += direct[player]
-        placed[player] = fft.irfft(fft.rfft(players[player], size) * fft.rfft(response, size), size)[:, :samples]
-    return placed
+    def __init__(self, rooms: Sequence[NDArray[np.float16]], device: torch.device) -> None:
+        self.device = device
+        self.rooms = torch.zeros(2, len(rooms), 2 * RATE, device=device)
+        for index, room in enumerate(rooms):
+            self.rooms[:, index, 130 : room.shape[1]] = torch.from_numpy(room[:, 130:])  # without the direct sound
 
+    def record(self, signals: Tensor, channels: int) -> Tensor:
+        """The spectra of each slot. Mono signals are put on a stage with `channels` microphones first."""
+        signals = signals.to(self.device, non_blocking=True).float()
+        if signals.shape[1] == 1:
+            signals = self._place(signals, channels)
+        window = torch.hann_window(GRID.size, device=self.device) * (4 / GRID.size)
+        frames = signals[..., RUN_UP * GRID.hop - GRID.size // 2 :].unfold(-1, GRID.size, GRID.hop)
+        slots, _, scenes = signals.shape[:3]
+        # As a low sample rate or a codec would.
+        top = torch.where(self._chance(0.2, scenes, 1, 1), self._between(370, 1700, scenes, 1, 1), BAND_BINS)
+        passed = torch.arange(BAND_BINS, device=self.device) < top
+        spectra = torch.fft.rfft(frames * window)[..., :BAND_BINS] * (self._colouring(2.5, slots, 1, scenes) * passed)
 
-def noise(rng: np.random.Generator, shape: tuple[int, int, int]) -> NDArray[np.complex64]:
-    """Spectra of hiss or rumble, sometimes in bursts like clapping, with a power near 1 per frame."""
-    channels, frames, bins = shape
-    spectra = rng.standard_normal((channels, frames, 2 * bins), np.float32).view(np.complex64)
-    slope = colouring(rng, bins, 4) * (np.arange(bins, dtype=np.float32) + 4) ** np.float32(-rng.uniform(0, 1))
-    bursts = np.exp(rng.choice([0, 0, 1.2]) * rng.standard_normal((frames, 1))).astype(np.float32)
-    return spectra * (slope / np.linalg.norm(slope)) * (bursts / np.sqrt(2 * np.mean(bursts**2)))
+        loudness = power_of(spectra[:, 0, :, ::8]).sum((0, 3)).mean(1).sqrt()
+        level = torch.where(
+            self._chance(0.15, scenes), self._between(-35, -10, scenes), self._between(-70, -35, scenes)
+        )
+        spectra[-1] += self._noise(*spectra.shape[1:4]) * ((loudness * 10 ** (level / 20))[:, None, None] * passed)
+        return spectra
+
+    def _between(self, low: float, high: float, *shape: int) -> Tensor:
+        return torch.empty(shape, device=self.device).uniform_(low, high)
+
+    def _chance(self, chance: float, *shape: int) -> Tensor:
+        return self._between(0, 1, *shape) < chance
+
+    def _normal(self, *shape: int) -> Tensor:
+        return torch.randn(shape, device=self.device)
+
+    def _colouring(self, decibels: float, *shape: int) -> Tensor:
+        """Random, smooth equalisers, with axes added for frames and bins."""
+        count, points = int(np.prod(shape)), 512
+        knots = self._normal(count, 12) + self._normal(count, 1) * torch.linspace(-1.2, 1.75, 12, device=self.device)
+        curves = interpolate(knots[None] * decibels, points, mode="linear", align_corners=True)[0]
+        octaves = (torch.arange(BAND_BINS, device=self.device) + 6.0).log2()
+        place = (octaves - octaves[0]) / (octaves[-1] - octaves[0]) * (points - 1)
+        return (10 ** (curves[:, place.long()] / 20)).view(*shape, 1, BAND_BINS)
+
+    def _place(self, dry: Tensor, channels: int) -> Tensor:
+        slots, _, scenes, samples = dry.shape
+        taps = torch.arange(LONGEST_TAIL, device=self.device)
+        late = taps > self._between(0.004, 0.03, scenes, 1) * RATE
+        envelope = (taps * (-6.9 / RATE) / self._between(0.3, 2.5, scenes, 1)).exp() * late
+        response = self._normal(slots, channels, scenes, LONGEST_TAIL) * envelope
+        if count := self.rooms.shape[1]:  # stretched, so that each player has other reflections
+            stretched = (taps * self._between(0.85, 1.15, slots, scenes, 1)).long()
+            room = torch.randint(count, (scenes, 1), device=self.device)
+            measured = self.rooms[:channels, room, stretched].transpose(0, 1)
+            response = torch.where(self._chance(0.4, scenes, 1), measured, response)
+        wetness = self._between(-13, 6, scenes, 1) + 1.5 * self._normal(slots, 1, scenes, 1)
+        wet = 10 ** (wetness / 20) * self._chance(REVERBERANT[channels], scenes, 1)
+        response *= wet / (response.square().sum((1, 3), keepdim=True).sqrt() + 1e-9)
+
+        if channels == 2:
+            angle = self._between(-1, 1, slots, 1, scenes, 1) * self._between(0.05, 0.75, scenes, 1)
+            sides = torch.cat([angle, -angle], 1)
+            delays = (sides * 30 * self._chance(0.35, scenes, 1)).clamp(min=0).long()  # of spaced microphones
+            response.scatter_add_(3, delays, (pi / 4 + sides).cos())
+        else:
+            response[..., 0] += 1
+        size = next_fast_len(samples + LONGEST_TAIL, real=True)
+        return torch.fft.irfft(torch.fft.rfft(dry, size) * torch.fft.rfft(response, size), size)[..., :samples]
+
+    def _noise(self, channels: int, scenes: int, frames: int) -> Tensor:
+        """Hiss or rumble, sometimes in bursts like clapping, with a power near 1 in a frame."""
+        bins = torch.arange(BAND_BINS, device=self.device) + 4.0
+        slope = self._colouring(4, scenes) * bins ** -self._between(0, 1.6, scenes, 1, 1)
+        bursts = (1.2 * self._chance(0.33, scenes, 1, 1) * self._normal(scenes, frames, 1)).exp()
+        shape = slope / slope.norm(dim=2, keepdim=True) * bursts / bursts.square().mean(1, keepdim=True).sqrt()
+        return torch.randn(channels, *shape.shape, dtype=torch.complex64, device=self.device) * shape

@@ -1,7 +1,7 @@
 """Training, from a folder of samples to a file of weights."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
@@ -11,11 +11,13 @@ from score_audio.train.analysis import analyse_clip
 from score_audio.train.bank import read_bank, write_bank
 from score_audio.train.loop import Run, fit
 from score_audio.train.manifest import read_manifest
+from score_audio.train.mixtures import Mixtures
 from score_audio.train.prompts import embed_prompts
 from score_audio.train.revoicer import revoicer_recipe
 from score_audio.train.samples import Corpus, read_clips, read_rooms
 from score_audio.train.separator import separator_recipe
-from score_audio.weights import read_weights, write_weights
+from score_audio.train.team import is_first
+from score_audio.weights import SEPARATOR, read_weights, write_weights
 
 Report = Callable[[str], None]
 
@@ -36,8 +38,23 @@ def load_corpus(model: str, samples: Path, report: Report) -> Corpus:
     return corpus
 
 
-def train(model: str, samples: Path, output: Path, run: Run, *, report: Report = print) -> None:
-    """Train the "separator" or the "revoicer", resuming `run.checkpoint` if it exists, and write its weights."""
+def train(
+    model: str,
+    samples: Path,
+    output: Path,
+    run: Run,
+    *,
+    variant: str = "ours",
+    multitracks: Sequence[Path] = (),
+    report: Report = print,
+) -> None:
+    """Train the "separator" or the "revoicer", resuming `run.checkpoint` if it exists, and write its weights.
+
+    The separator also takes a `variant`, and folders of `multitracks` to fine-tune on.
+    """
+    report = report if is_first() else lambda _line: None
+    if multitracks and (model, variant) != ("separator", "ours"):
+        raise ScoreAudioError("only our separator can be fine-tuned on multitracks; leave them or the variant out")
     if output.resolve() == run.checkpoint.resolve():
         raise ScoreAudioError(f"{output} can't be both the weights and the checkpoint; name two files")
     for path in (output, run.checkpoint):
@@ -53,10 +70,19 @@ def train(model: str, samples: Path, output: Path, run: Run, *, report: Report =
         torch.zeros(1, device=run.device)
     except (RuntimeError, AssertionError) as error:
         raise ScoreAudioError(f"torch cannot use the device {run.device!r}; try --device cpu") from error
+    sources = []
+    if multitracks:
+        from score_audio.train.multitracks import Multitracks  # which needs the audio and score libraries
+
+        sources.append(Multitracks(multitracks, report).draw)
     clips, rooms = load_corpus(model, samples, report)
-    recipe = separator_recipe(clips, rooms, run.batch) if model == "separator" else revoicer_recipe(clips, run.batch)
-    fit(recipe, run, report)
-    export_weights(model, run.checkpoint, output)
+    if model == "separator":
+        recipe = separator_recipe([*sources, Mixtures(clips).draw], rooms, run.batch, variant)
+    else:
+        recipe = revoicer_recipe(clips, run.batch)
+    fit(recipe, run, report, start=SEPARATOR if multitracks else None)
+    if is_first():
+        export_weights(model, run.checkpoint, output)
     report(f"Wrote {output}")
 
 

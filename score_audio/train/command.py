@@ -14,7 +14,7 @@ def train() -> None:
     """Train a model from a folder of samples."""
 
 
-def _add_model(model: str, summary: str, *, batch: int, learning_rate: float) -> None:
+def _add_model(model: str, summary: str, *, batch: int, learning_rate: float) -> click.Command:
     @train.command(model, help=f"{summary} SAMPLES is a folder with a manifest.csv, or a bank.")
     @click.argument("samples", type=FILE)
     @click.option("-o", "--output", type=FILE, required=True, help="Where to write the weights.")
@@ -22,6 +22,13 @@ def _add_model(model: str, summary: str, *, batch: int, learning_rate: float) ->
     @click.option("--minutes", type=POSITIVE, default=60, show_default=True)
     @click.option("--batch", type=click.IntRange(min=1), default=batch, show_default=True)
     @click.option("--learning-rate", type=POSITIVE, default=learning_rate, show_default=True)
+    @click.option(
+        "--cool-down",
+        type=click.FloatRange(0, 1),
+        default=0.5,
+        show_default=True,
+        help="The share of the run over which the learning rate falls to zero. Give 0 if another run will follow.",
+    )
     @click.option("--device", default="cpu", show_default=True)
     @click.option("--workers", type=click.IntRange(min=0), default=0, help="Processes that make the data.")
     @click.option("--compile", is_flag=True, help="Use torch.compile, which needs a C++ compiler.")
@@ -29,11 +36,27 @@ def _add_model(model: str, summary: str, *, batch: int, learning_rate: float) ->
     def command(samples: Path, output: Path, checkpoint: Path | None, **options: Any) -> None:
         from score_audio.train import api
 
+        recipe = {name: options.pop(name) for name in ("variant", "multitracks") if name in options}
         run = api.Run(checkpoint or output.parent / f"{output.stem}.checkpoint.safetensors", **options)
-        api.train(model, samples, output, run, report=click.echo)
+        api.train(model, samples, output, run, **recipe, report=click.echo)
+
+    return command
 
 
-_add_model("separator", "Train SCISSOR.", batch=2, learning_rate=0.003)
+_add_model("separator", "Train SCISSOR.", batch=2, learning_rate=0.003).params += [
+    click.Option(
+        ["--multitracks"],
+        type=FILE,
+        multiple=True,
+        help="Fine-tune on this folder of multitracks as well. A new checkpoint then starts from the shipped weights.",
+    ),
+    click.Option(
+        ["--variant"],
+        type=click.Choice(["ours", "paper", "control"]),
+        default="ours",
+        help="For a new checkpoint: our model, the paper's (no tokens), or its audio-only control.",
+    ),
+]
 _add_model("revoicer", "Train AdaTT's compact generator.", batch=24, learning_rate=0.002)
 
 

@@ -31,6 +31,7 @@ class Harmony:
         """A part that keeps near `centre`, with up to `voices` notes at a time."""
         rng = self.rng
         styles = ([1, 1, 1, 0.5, 2], [1, 2, 2, 4], [0.5, 0.5, 1], [0.25, 0.5])
+        stillness = 12 if rng.random() < 0.15 else 1  # an accompaniment repeats its notes
         lengths = styles[rng.choice(4, p=[0.1, 0, 0.55, 0.35] if quick else [0.57, 0.15, 0.2, 0.08])]
         rests, keys = rng.choice([0.03, 0.3], p=[0.75, 0.25]), np.arange(low, high + 1)
         events, time, previous = [], self.start, centre
@@ -40,6 +41,7 @@ class Harmony:
                 chord = self.chords[min(int((time - self.start + 1e-3) / self.span), len(self.chords) - 1)]
                 fits = np.where([key % 12 in chord for key in keys], 1, 0.5 if repeat % 2 else 0.02)
                 liking = fits * np.exp(-np.abs(keys - previous) / 3 - np.abs(keys - centre) / 6)
+                liking[keys == previous] *= stillness
                 count = min(int(rng.integers(1, voices + 1)), len(keys))
                 chosen = rng.choice(keys, count, replace=False, p=liking / liking.sum())
                 if rng.random() > rests:

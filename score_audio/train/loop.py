@@ -12,10 +12,11 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
+from score_audio.train.team import agree, team
 from score_audio.weights import read_weights, write_weights
 
 WARM_UP_STEPS = 60
-COOL_DOWN = 0.5  # the share of a run over which the learning rate falls to zero
+AVERAGING = 0.01
 SAVE_SECONDS = 60
 
 
@@ -29,6 +30,7 @@ class Run:
     workers: int = 0  # processes that make the data
     compile: bool = False
     seed: int = 0
+    cool_down: float = 0.5  # the share of the run over which the learning rate falls to zero
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class Recipe:
     name: str
     build: Callable[[dict[str, Any]], nn.Module]  # from a stored config; the model keeps its own in `config`
     draw: Callable[[np.random.Generator], Any]  # the data of one step
-    learn: Callable[[Any, Any], dict[str, float]]  # (model, data): back-propagate, and return figures to report
+    learn: Callable[[Any, Any], dict[str, Tensor]]  # (model, data): back-propagate, and return figures to report
+    costly: Callable[[Any], list[nn.Module]] = lambda model: [model]  # what is worth compiling
 
 
 class _Stream(IterableDataset[Any]):
@@ -59,65 +62,81 @@ def _optimisers(model: nn.Module) -> list[torch.optim.Optimizer]:
     ]
 
 
-def fit(recipe: Recipe, run: Run, report: Callable[[str], None]) -> None:
-    torch.manual_seed(run.seed)
-    torch.set_flush_denormal(True)
-    about: dict[str, Any] = {"config": {}, "steps": 0, "examples": 0, "seconds": {}}
-    weights: dict[str, Tensor] = {}
-    state: dict[str, Tensor] = {}
-    if run.checkpoint.exists():
-        weights, state, about = read_weights(run.checkpoint, recipe.name)
-        report(f"Resuming {run.checkpoint} at step {about['steps']}")
-    model = recipe.build(about["config"]).to(run.device)
-    about["config"] = asdict(model.config)  # type: ignore[call-overload]
-    if weights:
-        model.load_state_dict(weights)
-    optimisers = _optimisers(model)
-    names = {parameter: name for name, parameter in model.named_parameters()}
-    owners = {p: optimiser for optimiser in optimisers for p in optimiser.param_groups[0]["params"]}
-    for key, tensor in state.items():
-        name, field = key.rsplit(":", 1)
-        parameter = model.get_parameter(name)
-        owners[parameter].state[parameter][field] = tensor if field == "step" else tensor.to(run.device)
-    if run.compile:
-        model.compile()
-    torch.manual_seed(run.seed + about["steps"])
+def fit(recipe: Recipe, run: Run, report: Callable[[str], None], *, start: Path | None = None) -> None:
+    """`start` has the weights to begin from, if there is no checkpoint yet.
 
-    # The stored weights are a running average, which is better than the last step's when a run is cut short.
-    average = {name: tensor.clone() for name, tensor in model.state_dict().items()}
-    kind = torch.device(run.device).type
-    clock = time.process_time if kind == "cpu" else time.monotonic  # on a CPU, core-seconds
-    earlier, clock_start, start = about["seconds"].get(kind, 0), clock(), time.monotonic()
-    saved, figures = start, []
-    loader = DataLoader(
-        _Stream(recipe.draw, [run.seed, about["steps"]]), None, num_workers=run.workers, collate_fn=_same
-    )
-    for step, data in enumerate(loader, 1):
-        left = 1 - (time.monotonic() - start) / (60 * run.minutes)
-        figures.append(recipe.learn(model, data))
-        if nn.utils.clip_grad_norm_(model.parameters(), 1.0).isfinite():
-            for optimiser in optimisers:
-                scale = min(step / WARM_UP_STEPS, 1, max(left, 0) / COOL_DOWN)
-                optimiser.param_groups[0]["lr"] = run.learning_rate * scale
-                optimiser.step()
-        else:
-            report(f"step {about['steps']}: skipped, as its gradient was not finite")
-        model.zero_grad()
-        for name, tensor in model.state_dict().items():
-            average[name].lerp_(tensor, max(0.01, 1 / step))
-        about["steps"] += 1
-        about["examples"] += run.batch
+    Under torchrun every process learns from data of its own, and the first one saves.
+    """
+    with team(run.device) as (rank, size, device):
+        torch.manual_seed(run.seed)
+        torch.set_flush_denormal(True)
+        source = run.checkpoint if run.checkpoint.exists() else start
+        learner = _Learner(recipe, source, device)
+        about, model = learner.about, learner.model
+        if source:
+            report(f"Resuming {source} at step {about['steps']}")
+        for module in recipe.costly(model) if run.compile else []:
+            module.compile(dynamic=True)
+        seed = [run.seed, about["steps"], rank]
+        torch.manual_seed(int(np.random.default_rng(seed).integers(1 << 62)))
 
-        if left <= 0 or time.monotonic() - saved > SAVE_SECONDS:
-            about["seconds"][kind] = round(earlier + clock() - clock_start)
-            state = {f"{names[p]}:{key}": value for p, o in owners.items() for key, value in o.state[p].items()}
-            write_weights(run.checkpoint, recipe.name, average, state, about)
-            means = ", ".join(f"{name} {np.mean([f[name] for f in figures]):.3f}" for name in figures[0])
-            report(f"step {about['steps']}: {means}; {max(left, 0) * run.minutes:.0f} min left")
-            saved, figures = time.monotonic(), []
-        if left <= 0:
-            return
+        clock = time.process_time if device.type == "cpu" else time.monotonic  # on a CPU, core-seconds
+        earlier, clock_start, began = about["seconds"].get(device.type, 0), clock(), time.monotonic()
+        saved, figures, pinned = began, [], device.type == "cuda" and run.workers > 0
+        loader = DataLoader(_Stream(recipe.draw, seed), None, num_workers=run.workers, pin_memory=pinned)
+        for step, data in enumerate(loader, 1):
+            figures.append(recipe.learn(model, data))
+            left = agree(model, 1 - (time.monotonic() - began) / (60 * run.minutes))
+            scale = min(step / WARM_UP_STEPS, 1, max(left, 0) / max(run.cool_down, 1e-9))
+            figures[-1]["skipped"] = learner.step(run.learning_rate * scale, max(AVERAGING, 1 / step))
+            about["examples"] += run.batch * size
+            if rank == 0 and (left <= 0 or time.monotonic() - saved > SAVE_SECONDS):
+                about["seconds"][device.type] = round(earlier + size * (clock() - clock_start))
+                learner.save(run.checkpoint)
+                means = ", ".join(f"{n} {torch.stack([f[n] for f in figures]).mean():.3f}" for n in figures[0])
+                report(f"step {about['steps']}: {means}; {max(left, 0) * run.minutes:.0f} min left")
+                saved, figures = time.monotonic(), []
+            elif rank:
+                figures.clear()
+            if left <= 0:
+                return
 
 
-def _same(data: Any) -> Any:
-    return data
+class _Learner:
+    """A model, its optimisers and its history, as a checkpoint holds them."""
+
+    def __init__(self, recipe: Recipe, path: Path | None, device: torch.device) -> None:
+        self.name = recipe.name
+        fresh: dict[str, Any] = {"config": {}, "steps": 0, "examples": 0, "seconds": {}}
+        weights, state, self.about = read_weights(path, recipe.name) if path else ({}, {}, fresh)
+        self.model = recipe.build(self.about["config"]).to(device)
+        self.about["config"] = asdict(self.model.config)  # type: ignore[call-overload]
+        if weights:
+            self.model.load_state_dict(weights)
+        self.optimisers = _optimisers(self.model)
+        owners = {p: optimiser for optimiser in self.optimisers for p in optimiser.param_groups[0]["params"]}
+        self.states = {name: owners[p].state[p] for name, p in self.model.named_parameters()}
+        for key, tensor in state.items():
+            name, field = key.rsplit(":", 1)
+            self.states[name][field] = tensor if field == "step" else tensor.to(device)
+        # The stored weights are a running average, which is better than the last step's when a run is cut short.
+        self.current = list(self.model.state_dict().values())
+        self.average = {name: tensor.clone() for name, tensor in self.model.state_dict().items()}
+
+    def step(self, learning_rate: float, averaging: float) -> Tensor:
+        """Gives 1 if the gradient was not finite, and so was dropped. Nothing here waits for a GPU."""
+        skipped = ~nn.utils.clip_grad_norm_(self.model.parameters(), 1.0).isfinite()
+        for parameter in self.model.parameters():
+            if parameter.grad is not None:
+                parameter.grad.masked_fill_(skipped, 0)
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = learning_rate
+            optimiser.step()
+        self.model.zero_grad()
+        torch._foreach_lerp_(list(self.average.values()), self.current, averaging)
+        self.about["steps"] += 1
+        return skipped.float()
+
+    def save(self, path: Path) -> None:
+        state = {f"{name}:{field}": value for name, fields in self.states.items() for field, value in fields.items()}
+        write_weights(path, self.name, self.average, state, self.about)

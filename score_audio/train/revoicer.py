@@ -35,9 +35,9 @@ def _build(config: dict[str, Any]) -> Generator:
     return model
 
 
-def _learn(model: Generator, batch: list[np.ndarray]) -> dict[str, float]:
+def _learn(model: Generator, batch: list[torch.Tensor]) -> dict[str, torch.Tensor]:
     device = model.head.weight.device
-    latent, weight, *conditions = (torch.from_numpy(field).to(device) for field in batch)
+    latent, weight, *conditions = (field.to(device, non_blocking=True) for field in batch)
     # Noise levels are spread evenly over a batch, from those that hide the instrument to those of a small flutter.
     quantiles = (torch.arange(len(latent), device=device) + torch.rand((), device=device)) / len(latent)
     angle = (1.9 * torch.special.ndtri(quantiles.clamp(0.02, 0.98))).exp().atan()
@@ -45,4 +45,4 @@ def _learn(model: Generator, batch: list[np.ndarray]) -> dict[str, float]:
         errors = model(latent, torch.randn_like(latent), angle, Conditions(*conditions))
     typical, velocity = ((error.square() * weight * EMPHASIS.to(device)).mean() for error in errors)
     (10 * velocity + 3 * typical).backward()
-    return {"velocity": velocity.item(), "typical": typical.item()}
+    return {"velocity": velocity.detach(), "typical": typical.detach()}

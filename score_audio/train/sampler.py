@@ -58,7 +58,7 @@ def play_line(
     bowed = INSTRUMENTS[entry.instrument].family == "strings"
     joins = 0 if struck or entry.articulation == "short" else rng.choice([0.1, 0.6, 0.95])
     vibrates = not struck and not entry.section and rng.random() < (0.55 if bowed else 0.15)
-    vibrato, vibrato_hz = vibrates * rng.uniform(0.04, 0.25), rng.uniform(4.5, 7)
+    vibrato, vibrato_hz = vibrates * rng.uniform(0.04, 0.35 if bowed else 0.2), rng.uniform(4.5, 7)
     looseness, sourness = rng.uniform(0.005, 0.04), 0.01 if struck else rng.uniform(0.03, 0.12)
     times = sorted({time for event in events for time in event[:2]})
     late = dict(zip(times, rng.normal(0, looseness, len(times)), strict=True))
@@ -90,6 +90,8 @@ def play_line(
         if not struck:
             bend += rng.normal(0, 0.04) * np.sin(rng.uniform(1, 7) * time + rng.uniform(0, 7))
             bend += rng.normal(0, 0.15) * np.exp(-time / 0.05)
+        if previous and legato and bowed and rng.random() < 0.15:  # a slide into the note
+            bend += np.clip(previous.key - event.key, -2, 2) * np.exp(-time / rng.uniform(0.015, 0.05))
         sound = _read(clip, label.onset + skip * RATE + np.cumsum(np.repeat(speed * 2 ** (bend / 12), 32)[:count]))
         level = np.minimum(1, time / (rng.uniform(0.01, 0.05) if legato else 0.003))
         level *= np.exp(-np.maximum(0, time - (offset - onset)) / decay)
@@ -108,8 +110,10 @@ def play_phrase(rng: np.random.Generator, clip: Clip, tuning: float, samples: in
     own_tuning = np.angle(sum(np.exp(2j * np.pi * label.pitch) for label in clip.notes)) / (2 * np.pi)
     shift = rng.integers(-3, 4) + tuning - own_tuning + rng.normal(0, 0.04)
     speed = 2 ** (shift / 12)
-    start = rng.uniform(0, max(0, len(clip.data) - samples * speed))
-    sound = _read(clip, start + speed * np.arange(samples))
+    spare = len(clip.data) / speed - samples
+    start, wait = rng.uniform(0, max(0, spare)) * speed, int(rng.uniform(0, max(0, -spare)))
+    sound = _read(clip, start + speed * np.arange(samples - wait))
+    start -= wait * speed
     notes = [
         SceneNote(
             0,
@@ -123,4 +127,4 @@ def play_phrase(rng: np.random.Generator, clip: Clip, tuning: float, samples: in
         for label in clip.notes
         if label.offset > start and label.onset < start + samples * speed
     ]
-    return np.pad(sound / (sound.std() + 1e-3), (0, samples - len(sound))), notes
+    return np.pad(sound / (sound.std() + 1e-3), (wait, samples - wait - len(sound))), notes

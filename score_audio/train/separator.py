@@ -1,41 +1,53 @@
 """SCISSOR's recipe."""
 
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor, nn
 
-from score_audio.separate.inputs import Inputs, make_inputs
+from score_audio.separate.cues import listen
+from score_audio.separate.inputs import Inputs
 from score_audio.separate.network import Config, Scissor
+from score_audio.train.acoustics import GRID, Studio
 from score_audio.train.loop import Recipe
-from score_audio.train.losses import WEIGHTS, Target
-from score_audio.train.mixtures import Example, Mixtures
-from score_audio.train.samples import Clip
+from score_audio.train.losses import WEIGHTS, losses
+from score_audio.train.mixtures import Batch
 from score_audio.weights.networks import mixed_precision
 
-ECHO_STEPS = 16
+VARIANTS = {"ours": Config(), "paper": Config(tokens=False), "control": Config(tokens=False, score=False)}
 
 
-def separator_recipe(clips: Sequence[Clip], rooms: Sequence[NDArray[np.float16]], batch: int) -> Recipe:
-    """Making a mixture costs as much as learning from it, so half of each batch is from ECHO_STEPS before."""
-    mixtures = Mixtures(clips, rooms)
-    earlier: deque[list[tuple[Inputs, Target]]] = deque(maxlen=2 * ECHO_STEPS)
+def separator_recipe(
+    sources: Sequence[Callable[[np.random.Generator, int], Batch]],
+    rooms: Sequence[NDArray[np.float16]],
+    scenes: int,
+    variant: str = "ours",
+) -> Recipe:
+    """Each source gives as many batches as the others. `variant` is what to build if nothing is resumed."""
+    studio = cache(partial(Studio, rooms))
 
-    def draw(rng: np.random.Generator) -> list[Example]:
-        return [mixtures.draw(rng) for _ in range((batch + 1) // 2)]
+    def draw(rng: np.random.Generator) -> Batch:
+        return sources[int(rng.integers(len(sources)))](rng, scenes)
 
-    def learn(model: Scissor, examples: list[Example]) -> dict[str, float]:
-        device, figures = model.filters.device, dict.fromkeys(WEIGHTS, 0.0)
-        earlier.append([(make_inputs(e.scene, device), Target(torch.from_numpy(e.truth).to(device))) for e in examples])
-        for inputs, target in (earlier[-1] + earlier[len(earlier) // 2])[:batch]:
-            with mixed_precision(device):
-                estimate = model(inputs)
-            terms = target.losses(estimate)
-            torch.stack([WEIGHTS[name] * term for name, term in terms.items()]).sum().backward()
-            for name, term in terms.items():
-                figures[name] += term.item() / batch
-        return figures
+    def learn(model: Scissor, batch: Batch) -> dict[str, Tensor]:
+        device = model.instrument.weight.device
+        truth = studio(device).record(batch.signals, batch.channels)
+        inputs = Inputs(GRID, listen(truth.sum(0)), batch.sheet.to(device))
+        with mixed_precision(device):
+            estimate = model(inputs)
+        terms = losses(estimate, truth)
+        torch.stack([WEIGHTS[name] * term for name, term in terms.items()]).sum().backward()
+        return {name: term.detach() for name, term in terms.items()}
 
-    return Recipe("separator", lambda config: Scissor(Config(**config)), draw, learn)
+    def build(config: dict[str, Any]) -> Scissor:
+        return Scissor(Config(**config) if config else VARIANTS[variant])
+
+    return Recipe("separator", build, draw, learn, _token_blocks)
+
+
+def _token_blocks(model: Scissor) -> list[nn.Module]:
+    return list(model.tokens.blocks) if model.tokens else []

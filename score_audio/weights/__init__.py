@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 SEPARATOR = Path(__file__).with_name("separator.safetensors")
+CONTROL = Path(__file__).with_name("control.safetensors")  # the separator without the score, to compare with
 REVOICER = Path(__file__).with_name("revoicer.safetensors")
 PROMPTS = Path(__file__).with_name("prompts.safetensors")
 FORMAT = 1

@@ -1,0 +1,36 @@
+"""Who plays what in a stretch of an aligned recording."""
+
+import numpy as np
+
+from score_audio.score.ornaments import neighbours
+from score_audio.separate.scene import LEAD, TAIL, Cast, Player, SceneNote
+from score_audio.stages import Alignment
+
+
+class Casting:
+    def __init__(self, alignment: Alignment) -> None:
+        self.notes = alignment.notes
+        self.players = {part.name: Player(part.instrument, part.section) for part in alignment.score.parts}
+        self.onsets, self.offsets = np.array([(n.onset, n.offset) for n in self.notes]).reshape(-1, 2).T
+
+    def between(self, begin: float, end: float, *, everyone: bool = False) -> tuple[list[str], Cast]:
+        """The names of the parts that sound between two times, or of `everyone`, and their cast, timed from `begin`."""
+        heard = [self.notes[i] for i in np.flatnonzero((self.onsets - LEAD < end) & (self.offsets + TAIL > begin))]
+        names = list(self.players if everyone else dict.fromkeys(played.part for played in heard))
+        notes = [
+            SceneNote(
+                names.index(played.part),
+                played.note.pitch + step + played.cents / 100,
+                played.note.pitch + step,
+                onset - begin,
+                offset - begin,
+                played.note.articulation,
+                played.note.dynamic,
+            )
+            for played in heard
+            for step, onset, offset in [
+                (0, played.onset, played.offset),
+                *neighbours(played.note, played.onset, played.offset),
+            ]
+        ]
+        return names, Cast([self.players[name] for name in names], notes)
