@@ -1,0 +1,34 @@
+"""`score-audio evaluate`."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from score_audio.builtin import DEFAULT_ALIGNER, DEFAULT_SEPARATOR
+from score_audio.cli.group import Command, hooks
+
+
+@click.command(cls=Command)
+@click.argument("folders", metavar="FOLDER...", nargs=-1, required=True)
+@click.option(
+    "--separator",
+    "separators",
+    multiple=True,
+    metavar="NAME|FILE",
+    help=f"One that `plugins` lists, or SCISSOR's weights. May be repeated.  [default: {DEFAULT_SEPARATOR}]",
+)
+@click.option("--corruptions", is_flag=True, help="Also with 33 wrong scores, beside the audio-only control.")
+@click.option("--seconds", type=float, help="Score only this much, from the middle of each piece.")
+@click.option("--seed", default=0, show_default=True, help="Another seed corrupts other notes.")
+@click.option("--aligner", default=DEFAULT_ALIGNER, show_default=True, metavar="NAME", help="One that `plugins` lists.")
+@click.option("--json", "as_json", is_flag=True, help="Print every part's figures as JSON.")
+def evaluate(as_json: bool, **options: Any) -> None:
+    """Score separators on multitracks. A FOLDER has a score and a sound file for each part, or holds such folders."""
+    from score_audio.cli.progress import progress_bars
+    from score_audio.evaluate import api
+
+    with progress_bars() as progress:
+        found = api.evaluate(**options, hooks=hooks(), progress=progress)
+    click.echo(json.dumps([*map(asdict, found.measurements)], indent=1) if as_json else found.summary())
