@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from score_audio import weights
 from score_audio.audio.source import Audio, Block
-from score_audio.revoice.expression import BLOCK_FRAMES, measure_bend, measure_levels
+from score_audio.revoice.expression import BLOCK_FRAMES, measure_bend, measure_power
 from score_audio.revoice.latent import average, frame_hop
-from score_audio.revoice.room import follow_level, reverberate, room_response
+from score_audio.revoice.placing import choose_room, place
 from score_audio.score.target import Target
 from score_audio.stages import Ensemble, PlayedNote, Progress, no_progress
 
@@ -25,7 +25,7 @@ class CompactRevoicer:
 
     @cached_property
     def version(self) -> str:
-        return f"compact-1-{weights.fingerprint(self.path)}"
+        return f"compact-2-{weights.fingerprint(self.path)}"
 
     @cached_property
     def network(self) -> "Generator":
@@ -47,16 +47,9 @@ class CompactRevoicer:
 
         target = Target(target) if isinstance(target, str) else target
         hop = frame_hop(stem.rate)
-        levels = measure_levels(stem, hop)
-        power, bend = average(levels.power), partial(measure_bend, stem, hop)
+        power, bend = measure_power(stem, hop), partial(measure_bend, stem, hop)
         player = Player(
-            self.network, notes, target.timbre, power=power.mean(axis=0), rate=stem.rate, seed=seed, bend=bend
+            self.network, notes, target.timbre, power=average(power.mean(axis=0)), rate=stem.rate, seed=seed, bend=bend
         )
-        placed = reverberate(
-            player.blocks(BLOCK_FRAMES), room_response(levels.covariance, stem.rate), BLOCK_FRAMES * hop
-        )
-        done = 0
-        for block in follow_level(placed, power, player.voices > 0, hop):
-            yield block[:, : stem.frames - done]
-            done += block.shape[1]
-            progress(min(1, done / stem.frames))
+        room = choose_room(target, ensemble)
+        yield from place(player.blocks(BLOCK_FRAMES), stem, power, player.voices > 0, room, progress)

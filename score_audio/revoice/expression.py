@@ -1,7 +1,5 @@
 """What the old player did, as read from their stem."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,24 +12,16 @@ BLOCK_FRAMES = 1024
 CLEAR = 0.9
 
 
-@dataclass(frozen=True, eq=False)
-class Levels:
-    power: NDArray[np.float64]  # (channels, frames)
-    covariance: NDArray[np.float64]  # (channels, channels), over the whole stem
-
-
 def frame_power(samples: Array, hop: int) -> Array:
     frames = samples.reshape(len(samples), -1, hop)
     return np.einsum("cfs,cfs->cf", frames, frames) / hop
 
 
-def measure_levels(stem: Audio, hop: int) -> Levels:
-    powers, covariance = [], np.zeros((stem.channels, stem.channels))
-    for start in range(0, stem.frames, BLOCK_FRAMES * hop):
-        block = stem.read(start, start + BLOCK_FRAMES * hop)
-        powers.append(frame_power(block, hop))
-        covariance += block @ block.T
-    return Levels(np.hstack(powers).astype(float), covariance)
+def measure_power(stem: Audio, hop: int) -> NDArray[np.float64]:
+    """(channels, frames), filled up to a whole number of blocks."""
+    size = BLOCK_FRAMES * hop
+    blocks = (stem.read(start, start + size) for start in range(0, stem.frames, size))
+    return np.hstack([frame_power(block, hop) for block in blocks]).astype(float)
 
 
 def measure_bend(stem: Audio, hop: int, note: FrameNote, shift: int) -> Array:

@@ -1,36 +1,60 @@
-"""Putting a dry instrument where the old one was, and at its level."""
+"""A room, and a dry sound played in it."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft
 
-from score_audio.audio.source import Block
-from score_audio.revoice.expression import frame_power
-from score_audio.revoice.latent import AVERAGE_FRAMES, Array, average
+from score_audio.audio.source import ArrayAudio, Block
+from score_audio.audio.spectra import Grid
+from score_audio.revoice.latent import Array
+from score_audio.revoice.position import Position
 
-DRIEST, WETTEST = 0.15, 0.6  # the reverberation's share of the power
+FIRST_REFLECTION = 0.012  # seconds
+AIR = 10  # dB a second that air takes from 4 kHz, and three times that from 8 kHz
+LEAST_DIRECT = 0.1  # of a channel's power
 
 
-def room_response(covariance: NDArray[np.float64], rate: int) -> Block:
-    """An impulse response with the stem's balance, and as much reverberation as its channels are unalike.
+@dataclass(frozen=True, slots=True)
+class Room:
+    decay: float  # seconds in which the reverberation falls by 60 dB
+    wet: float  # its share of the power
 
-    One channel tells nothing of the room. It gets the least, since no real instrument is heard without any.
-    """
-    power = np.diag(covariance) + 1e-30
-    strengths, directions = np.linalg.eigh(covariance)
-    diffuse = 2 * strengths[-2] / (strengths[-2:].sum() + 1e-30) if len(power) > 1 else 0
-    wet = min(max(diffuse, DRIEST), WETTEST)
-    seconds = 0.6 + 1.6 * wet
-    direct = directions[:, -1] * np.sign(directions[:, -1].sum() or 1) * np.sqrt(1 - wet)
-    time = np.arange(int(seconds * rate)) / rate
-    response = np.random.default_rng(0).standard_normal((len(power), len(time)))
-    response *= 10 ** (-3 * time / seconds) * (time > 0.012)
-    response *= np.sqrt(wet) / np.linalg.norm(response)
-    response[:, 0] = direct
-    gains = np.sqrt(power / power.mean()) / (np.linalg.norm(response, axis=1) + 1e-30)
-    return (response * gains[:, None]).astype(np.float32)
+    @property
+    def late(self) -> float:
+        """The share of the power that comes after a tenth of a second."""
+        return float(self.wet * 10 ** (-0.6 / self.decay))
+
+
+NO_ROOM = Room(0.1, 0)
+LIGHT_ROOM = Room(0.84, 0.15)  # the least that we add, since no real instrument is heard without any
+
+
+def room_response(room: Room, position: Position, rate: int) -> Block:
+    """(channels, samples) with the position's balance. The reverberation is as even as that allows."""
+    tails = _reverberation(room.decay, rate, len(position.power))
+    if position.coherent:
+        tails, reverberant = tails[:1] * position.signs[:, None], room.wet * position.power
+    else:
+        reverberant = np.minimum(room.wet, (1 - LEAST_DIRECT) * position.power)
+    response = tails * np.sqrt(reverberant)[:, None]
+    response[np.arange(len(response)), position.delays] += position.signs * np.sqrt(position.power - reverberant)
+    return response.astype(np.float32)
+
+
+def _reverberation(decay: float, rate: int, channels: int) -> Block:
+    """Decaying noise with unit energy in each channel, and the same for every take."""
+    length, grid = int((decay + FIRST_REFLECTION) * rate), Grid(rate, 256, 64)
+    noise = np.random.default_rng(0).standard_normal((channels, length), np.float32)
+    spectra = grid.spectra(ArrayAudio(noise, rate), 0, grid.count(length))
+    seconds, hz = np.arange(spectra.shape[1])[:, None] * grid.frame_seconds, np.arange(spectra.shape[2]) * grid.bin_hz
+    spectra *= 10 ** (-seconds * (60 / decay + AIR * (hz / 4000) ** 1.7) / 20)
+    tails = grid.overlap_add(spectra)[:, grid.size // 2 :][:, :length]
+    tails[:, : int(FIRST_REFLECTION * rate)] = 0
+    # Weigh it where instruments have their power, or what air takes would be added to that.
+    low = fft.rfft(tails)[:, : int(3000 * length / rate)]
+    return np.asarray(tails / np.sqrt(np.mean(np.abs(low) ** 2, axis=1, keepdims=True)), np.float32)
 
 
 def reverberate(blocks: Iterable[Array], response: Block, block_size: int) -> Iterator[Block]:
@@ -42,24 +66,3 @@ def reverberate(blocks: Iterable[Array], response: Block, block_size: int) -> It
         wet[:, : tail.shape[1]] += tail
         tail = wet[:, block_size:]
         yield wet[:, :block_size]
-
-
-def follow_level(
-    blocks: Iterator[Block], wanted: NDArray[np.floating], sounding: NDArray[np.bool_], hop: int
-) -> Iterator[Block]:
-    """Ride each channel's gain, within 8 dB, so that its average power is `wanted`. Rests are never raised."""
-    margin, done, limit = 2 * AVERAGE_FRAMES, 0, np.log(10 ** (8 / 20))
-    power = np.zeros_like(wanted)
-    following = next(blocks, None)
-    while following is not None:
-        block, following = following, next(blocks, None)
-        stop = done + block.shape[1] // hop
-        power[:, done:stop] = frame_power(block, hop)
-        if following is not None:
-            power[:, stop : stop + margin] = frame_power(following[:, : margin * hop], hop)
-        near = slice(max(0, done - margin), stop + margin)
-        error = np.log((wanted[:, near] + 1e-20) / (average(power[:, near]) + 1e-20)) / 2
-        gains = np.exp(average(error.clip(-limit, limit * sounding[near])))
-        frames = np.arange(block.shape[1]) / hop + (done - near.start)
-        yield block * np.array([np.interp(frames, np.arange(len(gain)), gain) for gain in gains], np.float32)
-        done = stop
