@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from score_audio.audio.source import Audio, Block
-from score_audio.score.model import Note, Score
+from score_audio.score.model import Note, Part, Score
+from score_audio.score.target import Target
 
 LONGEST = 4 * 3600  # seconds of recording
 
@@ -14,6 +15,11 @@ Progress = Callable[[float], None]  # told the share of the work done, from 0 to
 
 def no_progress(_done: float) -> None:
     """The default for callers that show none."""
+
+
+def share(progress: Progress, start: float, end: float) -> Progress:
+    """Progress for a step that takes the work from `start` to `end`."""
+    return lambda done: progress(start + (end - start) * done)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +66,7 @@ class Ensemble:
 
     recording: Audio
     notes: Sequence[PlayedNote]  # of every part, by onset
+    parts: Sequence[Part] = ()  # their instruments: a pedalled piano must not pass for a cathedral
 
 
 class Aligner(Protocol):
@@ -106,9 +113,16 @@ class Revoicer(Protocol):
     def version(self) -> str: ...
 
     def __call__(
-        self, notes: Sequence[PlayedNote], stem: Audio, target: str, *, seed: int = 0, progress: Progress = no_progress
+        self,
+        notes: Sequence[PlayedNote],
+        stem: Audio,
+        target: Target,
+        *,
+        ensemble: Ensemble | None = None,
+        seed: int = 0,
+        progress: Progress = no_progress,
     ) -> Iterator[Block]:
-        """Play `notes`, which may overlap, on the instrument `target`, as the player of `stem` did.
+        """Play `notes`, which may overlap, as `target` asks and as the player of `stem` did.
 
         Yields consecutive blocks with the stem's rate, channels and total length.
         """
