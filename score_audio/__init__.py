@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from score_audio import api as api
     from score_audio.align.findings import describe as describe
     from score_audio.align.findings import doubtful_bars as doubtful_bars
+    from score_audio.audio.reading import blocks as blocks
+    from score_audio.audio.reading import open_recording as open_recording
+    from score_audio.audio.reading import open_wav as open_wav
     from score_audio.audio.source import ArrayAudio as ArrayAudio
     from score_audio.audio.source import Audio as Audio
     from score_audio.audio.source import Block as Block
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     from score_audio.hookspecs import hookimpl as hookimpl
     from score_audio.project import Project as Project
     from score_audio.score.assignment import Assignment as Assignment
+    from score_audio.score.documents import load_musescore_tree as load_musescore_tree
     from score_audio.score.instruments import INSTRUMENTS as INSTRUMENTS
     from score_audio.score.instruments import Instrument as Instrument
     from score_audio.score.model import Bar as Bar
@@ -31,6 +35,8 @@ if TYPE_CHECKING:
     from score_audio.score.model import Ornament as Ornament
     from score_audio.score.model import Part as Part
     from score_audio.score.model import Score as Score
+    from score_audio.score.musescore import convert_with_musescore as convert_with_musescore
+    from score_audio.score.musescore import find_musescore as find_musescore
     from score_audio.score.musicxml import load_tree as load_tree
     from score_audio.score.names import slug as slug
     from score_audio.score.reassign import Change as Change
@@ -50,6 +56,7 @@ if TYPE_CHECKING:
 else:
     _NAMES = {
         "align.findings": ["describe", "doubtful_bars"],
+        "audio.reading": ["blocks", "open_recording", "open_wav"],
         "audio.source": ["ArrayAudio", "Audio", "Block"],
         "errors": ["ScoreAudioError"],
         "export.midi": ["MidiNote", "midi_notes"],
@@ -57,8 +64,10 @@ else:
         "hookspecs": ["Register", "hookimpl"],
         "project": ["Project"],
         "score.assignment": ["Assignment"],
+        "score.documents": ["load_musescore_tree"],
         "score.instruments": ["INSTRUMENTS", "Instrument"],
         "score.model": ["Bar", "Note", "Ornament", "Part", "Score"],
+        "score.musescore": ["convert_with_musescore", "find_musescore"],
         "score.musicxml": ["load_tree"],
         "score.names": ["slug"],
         "score.reassign": ["Change", "Reassignment"],

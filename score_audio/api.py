@@ -1,9 +1,11 @@
 """A function for each command. Each checks all its input before any long work, and raises ScoreAudioError.
 
 `hooks` are extra plugins: Python files, modules or objects. `progress` is told each stage's name and share done.
+`notice` is told remarks before the work starts; without it they are in the result.
 The other options are listed in `options.py`.
 """
 
+import sys
 from collections.abc import Callable, Mapping
 from functools import partial
 from importlib import import_module
@@ -18,7 +20,7 @@ from score_audio.errors import file_errors
 from score_audio.folder import OutputFolder, check_exporters, check_folder, locked
 from score_audio.inputs import check_pair, read_corrected
 from score_audio.job import Command, make_job
-from score_audio.labels import unused_corrections, with_earlier_anchors
+from score_audio.labels import Corrections
 from score_audio.manifest import MANIFEST, Input, Manifest
 from score_audio.options import AlignOptions, InspectOptions, RunOptions, SeparateOptions, complete
 from score_audio.pipeline import Pipeline, Report, no_report
@@ -39,7 +41,7 @@ else:
         return import_module("score_audio.evaluate.api").evaluate
 
 
-__all__ = ["Result", "align", "demo", "evaluate", "export", "inspect", "plugins", "run", "separate"]
+__all__ = ["Result", "align", "demo", "evaluate", "export", "inspect", "install", "plugins", "run", "separate"]
 
 Notice = Callable[[str], None]  # told a sentence that the user should see before the long work starts
 
@@ -57,10 +59,11 @@ def align(
     *,
     hooks: Hooks = (),
     progress: Report = no_report,
+    notice: Notice | None = None,
     **options: Unpack[AlignOptions],
 ) -> Result:
     """Find every note of the score in the recording."""
-    return _process("align", score, recording, folder, complete(AlignOptions, options), hooks, progress)
+    return _process("align", score, recording, folder, complete(AlignOptions, options), hooks, progress, notice)
 
 
 def separate(
@@ -70,10 +73,11 @@ def separate(
     *,
     hooks: Hooks = (),
     progress: Report = no_report,
+    notice: Notice | None = None,
     **options: Unpack[SeparateOptions],
 ) -> Result:
     """Align, then split the recording into a stem for each part."""
-    return _process("separate", score, recording, folder, complete(SeparateOptions, options), hooks, progress)
+    return _process("separate", score, recording, folder, complete(SeparateOptions, options), hooks, progress, notice)
 
 
 def run(
@@ -86,10 +90,7 @@ def run(
     notice: Notice | None = None,
     **options: Unpack[RunOptions],
 ) -> Result:
-    """Align, separate, carry out assignments such as "viola=horn:17-32", mix, and run every exporter.
-
-    Remarks on playability go to `notice` before any work, or else into the result.
-    """
+    """Align, separate, carry out assignments such as "viola=horn:17-32", mix, and run every exporter."""
     return _process("run", score, recording, folder, options, hooks, progress, notice)
 
 
@@ -123,6 +124,15 @@ def demo(folder: str | Path = DEMO_FOLDER, *, hooks: Hooks = (), progress: Repor
     return run(score, recording, folder, assign="viola=horn", hooks=hooks, progress=progress)
 
 
+def install(name: str, *, to: str | Path | None = None, hooks: Hooks = ()) -> str:
+    """Put our scripts in another program, or in the folder `to`. Returns what the user should do next."""
+    installer = Plugins(hooks).find("installer", name)
+    # -P, or a file in the other program's working folder could pass for one of our modules.
+    program = [sys.executable, "-P", "-m", "score_audio"]
+    with installer.blame(), file_errors():
+        return str(installer.loaded(program, None if to is None else Path(to).absolute()))
+
+
 def plugins(*, hooks: Hooks = ()) -> Plugins:
     """What is loaded: see its `names` and `offers`."""
     return Plugins(hooks)
@@ -136,7 +146,7 @@ def _process(
     given: Mapping[str, object],
     hooks: Hooks,
     progress: Report,
-    notice: Notice | None = None,
+    notice: Notice | None,
 ) -> Result:
     options, loaded = complete(RunOptions, given), Plugins(hooks)
     with file_errors():
@@ -146,10 +156,7 @@ def _process(
         check_folder(path, inputs=files, exporters=loaded.offers["exporter"], others=labels)
         job = make_job(command, read_corrected(files[0], loaded, options), options, loaded)
         check_exporters(job.exporters)
-        remarks = list(job.reassignment.remarks) if job.reassignment else []
-        with open_recording(files[1]) as audio, locked(path):
-            while notice and remarks:
-                notice(remarks.pop(0))
+        with open_recording(files[1]) as audio:
             inputs = Manifest(
                 score=Input.of(files[0]),
                 recording=Input.of(files[1]),
@@ -157,9 +164,13 @@ def _process(
                 channels=audio.channels,
                 frames=audio.frames,
             )
-            output = OutputFolder(path, Manifest.read(path) if (path / MANIFEST).exists() else inputs)
-            job = with_earlier_anchors(job, inputs, output)
-            remarks += unused_corrections(job, inputs, output)
-            running = Pipeline(job, audio, output, inputs, loaded, progress)
-            running.run()
-            return Result.of(running.project(), output, reused=running.reused, remarks=remarks)
+            corrections = Corrections(job, inputs, path)
+            job = corrections.with_labels()
+            remarks = [*corrections.unused(), *(job.reassignment.remarks if job.reassignment else ())]
+            with locked(path):
+                while notice and remarks:
+                    notice(remarks.pop(0))
+                output = OutputFolder(path, Manifest.read(path) if (path / MANIFEST).exists() else inputs)
+                running = Pipeline(job, audio, output, inputs, loaded, progress)
+                running.run()
+                return Result.of(running.project(), output, reused=running.reused, remarks=remarks)

@@ -16,7 +16,7 @@ from score_audio.project import ALIGNMENT, INPUTS, MINUS, MIX, NOTES, REVOICED, 
 VERSIONS = "versions"
 LOCK = ".score-audio.lock"
 SCRATCH = ".score-audio.tmp"  # inside the folder, so that moving a file out of it is atomic
-OURS = {MANIFEST, ALIGNMENT, NOTES, INPUTS, STEMS, UNISONS, MINUS, REVOICED, MIX, LOCK, SCRATCH}
+OURS = {MANIFEST, ALIGNMENT, NOTES, INPUTS, STEMS, UNISONS, MINUS, REVOICED, MIX, "report.html", LOCK, SCRATCH}
 LITTER = (".ds_store", "._", "thumbs.db", "desktop.ini", ".directory", ".score-audio.")  # prefixes, in lower case
 
 
@@ -146,7 +146,7 @@ class OutputFolder:
         version = self._next_version()
         for name in self._present(self.manifest.stages):
             if name not in leaving:
-                _share(self.path / name, _room_for(version / name))
+                share(self.path / name, _room_for(version / name))
         self.manifest.write(_room_for(version / MANIFEST))
         for name in leaving:
             (self.path / name).rename(_room_for(version / name))
@@ -168,7 +168,7 @@ def _room_for(path: Path) -> Path:
     return path
 
 
-def _share(source: Path, target: Path) -> None:
+def share(source: Path, target: Path) -> None:
     """A hard link takes no room, but some drives (exFAT, many network shares) have none."""
     try:
         target.hardlink_to(source.resolve())

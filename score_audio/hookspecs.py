@@ -42,6 +42,14 @@ def register_exporters(register: Register) -> None:
 
 
 @hookspec
+def register_installers(register: Register) -> None:
+    """Offer a `(program, folder) -> str` for `score-audio install NAME`, which prints the text.
+
+    `program` is the command line that starts score-audio. `folder` is the user's --to, or None.
+    """
+
+
+@hookspec
 def register_commands(register: Register) -> None:
     """Offer a click command or group."""
 

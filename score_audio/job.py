@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Literal
 
 from score_audio.align.anchors import read_anchors
@@ -12,7 +11,6 @@ from score_audio.cache import digest
 from score_audio.errors import ScoreAudioError
 from score_audio.grouping import Grouping, Groups
 from score_audio.handover import Handover, handovers
-from score_audio.inputs import check_file
 from score_audio.options import RunOptions
 from score_audio.plugins import Offer, Plugins
 from score_audio.score.assignment import Assignment, parse_assignments
@@ -56,10 +54,7 @@ class Job:
 def make_job(command: Command, score: Score, options: RunOptions, plugins: Plugins) -> Job:
     if not any(part.notes for part in score.parts):
         raise ScoreAudioError("the score has no notes; give the score of the recording")
-    labels = None if options["labels"] is None else Path(options["labels"])
-    if labels:
-        check_file(labels, "label file")
-    anchors = tuple(read_anchors(score, options["anchor"], labels))
+    anchors = read_anchors(score, options["anchor"], None)  # labels.py adds those of a label file
     exporters = [offer for name, offer in plugins.offers["exporter"].items() if command == "run" or name == LABELS]
     job = Job(options, score, anchors, plugins.find("aligner", options["aligner"]), exporters)
     if command == "align":

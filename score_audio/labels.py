@@ -1,58 +1,50 @@
-"""The folder's own label files, which go out as an export and come back as corrections."""
+"""Label files, which go out as an export and come back as corrections."""
 
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from score_audio.align.anchors import in_order, read_anchors
 from score_audio.builtin import LABELS
-from score_audio.folder import OutputFolder
+from score_audio.inputs import check_file
 from score_audio.job import Job
-from score_audio.manifest import Manifest
+from score_audio.manifest import MANIFEST, Manifest
 from score_audio.stages import Anchor
 
-STAGE = f"export {LABELS}"
 
+class Corrections:
+    """Those that a folder holds from earlier runs on this score and recording."""
 
-def with_earlier_anchors(job: Job, inputs: Manifest, folder: OutputFolder) -> Job:
-    """One of our label files, unedited, stands for the anchors that made it.
+    def __init__(self, job: Job, inputs: Manifest, folder: Path) -> None:
+        self._job = job
+        stages = Manifest.read(folder).stages if (folder / MANIFEST).exists() else {}
+        settings = stages["align"].settings if "align" in stages else {}
+        same = (settings.get("score"), settings.get("recording")) == (job.digest, inputs.recording.sha256)
+        self._anchors = [Anchor(**anchor) for anchor in settings["anchors"]] if same else []
+        exported = stages[f"export {LABELS}"].files if same and f"export {LABELS}" in stages else {}
+        files = {folder / name: fingerprint for name, fingerprint in exported.items()}
+        self._edited = {path: not fingerprint.matches(path) for path, fingerprint in files.items() if path.is_file()}
 
-    A run replaces the edited file that it was given, so without this the same command would never settle.
-    """
-    labels, earlier = job.options["labels"], _earlier_anchors(job, inputs, folder)
-    if not labels or earlier is None or Path(labels).resolve() not in _files(folder, edited=False):
-        return job
-    typed = read_anchors(job.score, job.options["anchor"], None)
-    # A typed anchor replaces an earlier one for its bar.
-    kept = [old for old in earlier if not any(_same_place(old, new) for new in typed)]
-    return replace(job, anchors=in_order(job.score, [*kept, *typed]))
+    def with_labels(self) -> Job:
+        """The job, with the anchors of its label file. One of ours, unedited, stands for the anchors that made it.
 
+        A run replaces the edited file that it was given, so otherwise the same command would never settle.
+        """
+        job, labels = self._job, self._job.options["labels"]
+        if labels is None:
+            return job
+        check_file(Path(labels), "label file")
+        if self._edited.get(Path(labels).resolve(), True):
+            return replace(job, anchors=read_anchors(job.score, job.options["anchor"], Path(labels)))
+        retyped = {(anchor.bar, anchor.pass_number) for anchor in job.anchors}
+        kept = [anchor for anchor in self._anchors if (anchor.bar, anchor.pass_number) not in retyped]
+        return replace(job, anchors=in_order(job.score, [*kept, *job.anchors]))
 
-def unused_corrections(job: Job, inputs: Manifest, folder: OutputFolder) -> list[str]:
-    """Sentences for a user who has corrected the alignment, and has not said so this time."""
-    if job.options["labels"]:
+    def unused(self) -> list[str]:
+        """Sentences for a user who has corrected the alignment, and has not said so this time."""
+        if self._job.options["labels"] is not None:
+            return []
+        if edited := [path.name for path, changed in self._edited.items() if changed]:
+            return [f"Your edits to {LABELS}/{edited[0]} were not used; give that file with --labels."]
+        if self._anchors and not self._job.anchors:
+            return ["The last run's --anchor and --labels were not given again, so the alignment is without them."]
         return []
-    if edited := _files(folder, edited=True):
-        return [f"Your edits to {LABELS}/{edited[0].name} were not used; give that file with --labels."]
-    if _earlier_anchors(job, inputs, folder) and not job.anchors:
-        return ["The last run's --anchor and --labels were not given again, so the alignment is without them."]
-    return []
-
-
-def _same_place(old: Anchor, new: Anchor) -> bool:
-    return old.bar == new.bar and old.pass_number == new.pass_number
-
-
-def _files(folder: OutputFolder, *, edited: bool) -> list[Path]:
-    record = folder.manifest.stages.get(STAGE)
-    files = {folder.path / name: fingerprint for name, fingerprint in record.files.items()} if record else {}
-    return [path for path, fingerprint in files.items() if path.is_file() and fingerprint.matches(path) != edited]
-
-
-def _earlier_anchors(job: Job, inputs: Manifest, folder: OutputFolder) -> tuple[Anchor, ...] | None:
-    """Those of the stored alignment, if that is of the same score and recording."""
-    record = folder.manifest.stages.get("align")
-    if not record or (record.settings["score"], record.settings["recording"]) != (job.digest, inputs.recording.sha256):
-        return None
-    return TypeAdapter(tuple[Anchor, ...]).validate_python(record.settings["anchors"])

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel
 
 from score_audio.errors import ScoreAudioError
-from score_audio.hashing import sha256
+from score_audio.hashing import checksum, sha256
 
 FORMAT = 1
 MANIFEST = "project.json"
@@ -24,16 +24,18 @@ class Fingerprint(BaseModel):
 
     size: int
     modified_ns: int
-    sha256: str
+    checksum: str
 
     @classmethod
     def of(cls, path: Path) -> Self:
         status = path.stat()
-        return cls(size=status.st_size, modified_ns=status.st_mtime_ns, sha256=sha256(path))
+        return cls(size=status.st_size, modified_ns=status.st_mtime_ns, checksum=checksum(path))
 
     def matches(self, path: Path) -> bool:
         status = path.stat()
-        return status.st_size == self.size and (status.st_mtime_ns == self.modified_ns or sha256(path) == self.sha256)
+        return status.st_size == self.size and (
+            status.st_mtime_ns == self.modified_ns or checksum(path) == self.checksum
+        )
 
 
 class Input(BaseModel):

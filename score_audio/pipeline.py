@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import cache, cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,7 @@ from score_audio.project import (
     revoiced_file,
     stem_file,
 )
+from score_audio.space import check_space
 from score_audio.stages import Alignment, Ensemble, Progress
 from score_audio.stems import Span, spans, write_stems
 from score_audio.tables import write_notes, write_unisons
@@ -56,7 +57,8 @@ class Pipeline:
         self.reused: list[str] = []
 
     def run(self) -> None:
-        job = self.job
+        job, cache = self.job, self.cache
+        check_space(self.folder.path, job, cache.inputs, [stage for stage in cache.plan if not cache.is_fresh(stage)])
         self._stage("align", self._align)
         self._copy_inputs()
         # At once, since the labels are the remedy if the later stages show that the alignment is wrong.
@@ -159,7 +161,7 @@ class Pipeline:
     def _export(self, exporters: Sequence[Offer]) -> None:
         """One exporter's failure does not cost the user the others."""
         failures = []
-        project = cache(self.project)
+        project = lru_cache(self.project)
         for exporter in exporters:
             try:
                 self._stage(f"export {exporter.name}", partial(export, exporter, project))
@@ -169,11 +171,11 @@ class Pipeline:
             raise ScoreAudioError(f"{'; '.join(map(str, failures))} (the other results are kept)") from failures[0]
 
 
-def make_stage(results: Cache, stage: str, make: Make, report: Report) -> None:
+def make_stage(cache: Cache, stage: str, make: Make, report: Report) -> None:
     """The output folder changes only once the stage has succeeded."""
     report(stage, 0)
-    scratch = results.folder.scratch("stage")
-    results.store(stage, scratch, make(scratch, partial(report, stage)))
+    scratch = cache.folder.scratch("stage")
+    cache.store(stage, scratch, make(scratch, partial(report, stage)))
     report(stage, 1)
 
 

@@ -41,7 +41,7 @@ def plan_export(exporter: Offer, plan: Plan) -> Record:
     return planned(
         (plan[stage] for stage in stages),
         exporter=exporter.name,
-        version=str(getattr(exporter.loaded, "version", __version__)),
+        version=str(getattr(exporter.loaded, "version", exporter.revision or __version__)),
     )
 
 

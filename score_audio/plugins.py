@@ -16,9 +16,10 @@ import pluggy
 
 from score_audio import builtin, hookspecs
 from score_audio.errors import ScoreAudioError
+from score_audio.hashing import sha256
 
 BUILT_IN = "built-in"
-KINDS = ("score reader", "aligner", "separator", "re-voicer", "exporter", "command")
+KINDS = ("score reader", "aligner", "separator", "re-voicer", "exporter", "installer", "command")
 
 Hooks = Iterable[str | Path | object]  # Python files, or modules or objects, with `hookimpl` functions
 
@@ -42,6 +43,7 @@ class Offer:
     plugin: str
     summary: str
     target: object
+    revision: str = ""  # a hooks file's hash
 
     def blame(self) -> AbstractContextManager[None]:
         """A context in which any error becomes one line that names the plugin."""
@@ -59,6 +61,7 @@ class Plugins:
 
     def __init__(self, hooks: Hooks = ()) -> None:
         self._manager = pluggy.PluginManager("score_audio")
+        self._revisions: dict[str, str] = {}
         self._manager.add_hookspecs(hookspecs)
         self._manager.register(builtin, BUILT_IN)
         for entry in sorted(entry_points(group="score_audio"), key=lambda entry: entry.name):
@@ -84,7 +87,7 @@ class Plugins:
     def find(self, kind: str, name: str) -> Offer:
         offers = self.offers[kind]
         if name.lower() not in offers:
-            raise ScoreAudioError(f"no {kind} {name!r}; choose from {', '.join(offers)}")
+            raise ScoreAudioError(f"no {kind} {name!r}; choose from {', '.join(offers) or 'those of a plugin'}")
         return offers[name.lower()]
 
     def implements(self, hook: str) -> bool:
@@ -113,6 +116,7 @@ class Plugins:
         with _blame(str(path), "loading"):
             exec(compile(path.read_bytes(), path, "exec"), vars(module))  # an import would leave a __pycache__
             self._add(module, str(path))
+            self._revisions[str(path)] = sha256(path)
         if not self._manager.get_hookcallers(module):
             raise ScoreAudioError(f"{path} has no hooks; mark its functions with @score_audio.hookimpl")
 
@@ -120,4 +124,4 @@ class Plugins:
         pattern = r"\.[a-z0-9]+" if kind == "score reader" else r"[a-z0-9][a-z0-9_-]*"
         if not re.fullmatch(pattern, name):
             raise ScoreAudioError(f"{name!r} cannot name this {kind}; it must match {pattern}")
-        self.offers[kind][name] = Offer(kind, name, plugin, summary, target)
+        self.offers[kind][name] = Offer(kind, name, plugin, summary, target, self._revisions.get(plugin, ""))

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from score_audio import builtin, hookimpl, plugins
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -15,3 +17,18 @@ def real_data():
     if not folder:
         pytest.skip("SCORE_AUDIO_TEST_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture(scope="module")
+def no_slow_exporters():
+    """Of the built-in and installed exporters, only the labels and the MIDI file."""
+    every = builtin.register_exporters
+
+    @hookimpl
+    def quick(register):
+        every(lambda name, *rest: name in ("labels", "midi") and register(name, *rest))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plugins, "entry_points", lambda group: [])
+        patch.setattr(builtin, "register_exporters", quick)
+        yield

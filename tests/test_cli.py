@@ -103,7 +103,24 @@ def test_progress_gives_the_time_left_in_a_log_and_bars_in_a_terminal(monkeypatc
         ("export reaper theirs", "has no project.json"),
         ("export pdf theirs", "musescore, reaper"),
         ("inspect hymn.wav", "not a score"),
-        ("inspect hymn.mscz", "File > Export > MusicXML"),
+        ("inspect hymn.musicxml --movement 2", "no movement 2"),
+        ("inspect hymn.musicxml --instrument viola=kazoo", "kazoo"),
+        ("align hymn.musicxml hymn.wav -o out --anchor 99=1", "no bar '99'"),
+        ("align hymn.musicxml hymn.wav -o out --labels none.txt", "label file none.txt does not exist"),
+        ("align hymn.musicxml hymn.wav -o out --labels hymn.wav", "hymn.wav"),
+        ("align hymn.musicxml long.wav -o out", "longer than 4 hours"),
+        ("align hymn.musicxml long.flac -o out", "longer than 4 hours"),
+        ("separate hymn.musicxml hymn.wav -o out --stems desks", "'parts', 'sections', 'families'"),
+        ("separate hymn.musicxml hymn.wav -o out --only harp", "violin-1, violin-2, viola, cello"),
+        ("separate hymn.musicxml hymn.wav -o out --minus ,", "names no part"),
+        ("separate hymn.musicxml hymn.wav -o out --bars 9-3", "ends before it starts"),
+        ("separate hymn.musicxml hymn.wav -o out --group viola,cello", "write it like"),
+        ("separate hymn.musicxml hymn.wav -o out --group viola=violins", "already called viola"),
+        ("separate hymn.musicxml hymn.wav -o out --group a=viola --group b=strings", "in both a and b"),
+        ("separate hymn.musicxml hymn.wav -o out --stems families --group strings=viola", "another stem"),
+        ("run hymn.musicxml hymn.wav -o out --bars 2-3 --assign viola=horn:3-4", "reaches outside"),
+        ("run hymn.musicxml hymn.wav -o out --assign viola=horn --gain nan", "out of range"),
+        ("install word", "no installer 'word'"),
         ("mix", "No such command"),
     ],
     ids=lambda value: value[:70],
@@ -114,7 +131,8 @@ def test_bad_input_gets_one_line_and_changes_nothing(job, tmp_path, line, messag
     for name in ("empty.mid", "empty.wav"):
         Path(name).touch()
     soundfile.write("silent.wav", [0.0] * 8000, 8000)
-    Path("hymn.mscz").write_bytes(b"PK")
+    for name in ("long.wav", "long.flac"):
+        soundfile.write(name, [0.1] * (4 * 3600 + 1), 1)
     Path("theirs").mkdir()
     Path("theirs/mix.wav").write_text("theirs")
     before = contents(tmp_path)

@@ -13,16 +13,12 @@ from fakes import NEW_LEVEL, RATE, SHARES, Job, contents, read, write_noise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from score_audio import Project, ScoreAudioError, api, hookimpl, plugins
+from score_audio import Project, ScoreAudioError, api, hookimpl
 
 EVERYTHING = ["align", "separate", "revoice", "export"]
 
 
-@pytest.fixture(scope="module", autouse=True)
-def no_installed_plugins():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plugins, "entry_points", lambda group: [])
-        yield
+pytestmark = pytest.mark.usefixtures("no_slow_exporters")
 
 
 @pytest.fixture

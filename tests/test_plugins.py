@@ -1,6 +1,7 @@
 """Every hook is tested through its example in the docs."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +68,19 @@ def test_register_exporters_adds_a_folder_that_outlives_the_plugin(example, job)
     assert cues.read_text().startswith("0.0 s: bar 1\n")
     [version] = job.run("viola=flute").versions
     assert (version / "cues/bars.txt").exists() and not cues.exists()
+
+
+def test_register_installers_is_given_a_command_that_works_from_anywhere(example, tmp_path):
+    result = CliRunner().invoke(main, ["install", "launcher", "--to", str(tmp_path), "--hooks", str(example)])
+    assert result.output == f"Run it with: sh {tmp_path / 'score-audio.sh'}\n"
+    (tmp_path / "click.py").write_text("raise SystemExit('the wrong module')")
+    assert b"version" in subprocess.check_output(["/bin/sh", "score-audio.sh", "--version"], cwd=tmp_path, env={})
+
+
+def test_register_exporters_runs_again_once_its_file_is_edited(example, job):
+    job.run(hooks=[example])
+    example.write_text(example.read_text().replace("s: bar", "s: measure"))
+    assert "measure" in job.run(hooks=[example]).exports["cues"][0].read_text()
 
 
 def test_register_commands_adds_a_command(example, job):

@@ -59,7 +59,7 @@ def inspect(as_json: bool, **options: Any) -> None:
 @with_options(AlignOptions)
 def align(**options: Any) -> None:
     """Find every note of the score in the recording."""
-    _show(score_audio.api.align, **options)
+    _show(score_audio.api.align, **options, notice=click.echo)
 
 
 @main.command()
@@ -67,7 +67,7 @@ def align(**options: Any) -> None:
 @with_options(SeparateOptions)
 def separate(**options: Any) -> None:
     """Align, then split the recording into a stem per part."""
-    _show(score_audio.api.separate, **options)
+    _show(score_audio.api.separate, **options, notice=click.echo)
 
 
 @main.command()
@@ -87,11 +87,21 @@ def export(**options: Any) -> None:
 
 
 @main.command()
+@click.argument("name")
+@click.option("--to", metavar="DIR", help="Where to put them, if not in that program's usual place.")
+def install(**options: Any) -> None:
+    """Put our scripts in another program, such as musescore or reaper."""
+    click.echo(score_audio.api.install(**options, hooks=hooks()))
+
+
+@main.command()
 def plugins() -> None:
     """List the plugins that are loaded, and what they offer."""
     loaded, page = Plugins(hooks()), click.HelpFormatter()
     page.write_text(f"Plugins: {', '.join(loaded.names)}")
     for kind, offers in loaded.offers.items():
+        if not offers:
+            continue
         with page.section(f"{kind.capitalize()}s"):
             page.write_dl([(name, f"{offer.summary} [{offer.plugin}]".strip()) for name, offer in offers.items()])
     click.echo(page.getvalue(), nl=False)
