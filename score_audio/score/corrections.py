@@ -19,7 +19,8 @@ def correct_instruments(score: Score, typed: Sequence[str]) -> Score:
             raise ScoreAudioError(f"cannot read the correction {text!r}; write it like part-3=viola")
         part, instrument = find_part(score, label), named_alone(name)
         if instrument is None:
-            raise ScoreAudioError(f"no instrument {name!r}; choose from {', '.join([*INSTRUMENTS, UNKNOWN])}")
+            known = [*(key for key, kind in INSTRUMENTS.items() if not kind.variant_of), UNKNOWN]
+            raise ScoreAudioError(f"no instrument {name!r}; choose from {', '.join(known)}")
         if chosen.setdefault(part.name, (instrument, name))[0] != instrument:
             raise ScoreAudioError(f"{part.name} cannot be both {chosen[part.name][0]} and {instrument}; give one")
     return replace(score, parts=with_instruments(score.parts, chosen))

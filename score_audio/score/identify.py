@@ -130,6 +130,7 @@ class Clues:
     program: int | None = None  # General MIDI, counted from 1
     unpitched: bool = False
     ensemble: bool | None = None  # where the file says that it is a section, or a soloist
+    doubling: bool = False  # the player has changed from the instrument that the part is named after
 
 
 def plain_words(text: str) -> str:
@@ -154,8 +155,8 @@ def named_alone(text: str) -> str | None:
     words = plain_words(text)
     if words == UNKNOWN:
         return UNKNOWN
-    named = named_in(text) or [_by_register(words, choir=False)]
-    return named[0] if len(named) == 1 else None
+    named = named_in(text)
+    return None if len(named) > 1 else named[0] if named else _by_register(words, choir=False)
 
 
 def named_in(text: str) -> list[str]:
@@ -195,6 +196,8 @@ def _is_orchestra(instruments: Sequence[str]) -> bool:
 def _instrument(part: Clues, choir: bool) -> str:
     if part.unpitched:
         return "percussion"
+    if part.doubling and (taken_up := _by_sound(part.sound) or named_alone(part.instrument_name)):
+        return taken_up
     printed = named_in(part.label)
     if len(printed) == 1 and printed != ["voice"]:  # "Voice 1" is also any line of a fugue
         return printed[0]

@@ -10,8 +10,9 @@ from pathlib import Path
 import mido
 from pretty_midi import program_to_instrument_name
 
+from score_audio.errors import ScoreAudioError
 from score_audio.score import files
-from score_audio.score.files import EXPORT_AGAIN, refusal
+from score_audio.score.files import EXPORT_AGAIN
 from score_audio.score.identify import Clues, identify, named_in
 from score_audio.score.model import Articulation, Bar, Dynamic, Note, Score
 from score_audio.score.parts import build_parts
@@ -49,7 +50,8 @@ class _Track:
 def read_midi(path: str | Path) -> Score:
     """Read a file of type 0 or 1. Each channel of each track is a part."""
     path = Path(path)
-    midi = _load(path)
+    with files.blaming(path):
+        midi = _load(path)
     tracks = [_read_track(track) for track in midi.tracks]
     # A set-up track may choose the sounds, but past 16 parts channels are reused, so a track's own choice comes first.
     set_up = {channel: changes for track in reversed(tracks) for channel, changes in track.programs.items()}
@@ -60,8 +62,11 @@ def read_midi(path: str | Path) -> Score:
     ]
     with files.blaming(path):
         files.check_part_count(lines)
+        if not lines:
+            raise ScoreAudioError("has no notes; export a score that holds the music that was recorded")
         strokes = [stroke for _, _, own in lines for stroke in own]
         bars = _bars(tracks, max((stroke.stop for stroke in strokes), default=0), midi.ticks_per_beat)
+        files.check_length(bars[-1].quarter + bars[-1].length)
         starts = [bar.quarter for bar in bars]
         expressive = len({stroke.velocity for stroke in strokes}) > 1
         notes = [[_note(stroke, midi.ticks_per_beat, starts, expressive) for stroke in own] for _, _, own in lines]
@@ -76,15 +81,15 @@ def read_midi(path: str | Path) -> Score:
 def _load(path: Path) -> mido.MidiFile:
     content = files.read_bytes(path, files.MAX_MIDI_BYTES)
     if not content.startswith(b"MThd"):
-        raise refusal(path, "is not a MIDI file; export the score as MIDI (.mid) or MusicXML (.musicxml or .mxl)")
+        raise ScoreAudioError("is not a MIDI file; export the score as MIDI (.mid) or MusicXML (.musicxml or .mxl)")
     try:
         midi = mido.MidiFile(file=io.BytesIO(content))
     except (EOFError, OSError, ValueError, LookupError, mido.KeySignatureError) as error:
-        raise refusal(path, f"is cut short or damaged ({str(error) or 'it ends early'}); {EXPORT_AGAIN}") from None
+        raise ScoreAudioError(f"is cut short or damaged ({str(error) or 'it ends early'}); {EXPORT_AGAIN}") from None
     if midi.type == 2:
-        raise refusal(path, "holds separate sequences (MIDI type 2); export it as type 0 or 1")
+        raise ScoreAudioError("holds separate sequences (MIDI type 2); export it as type 0 or 1")
     if midi.ticks_per_beat <= 0:
-        raise refusal(path, "is timed in SMPTE frames and has no beats; export it with ticks per quarter note")
+        raise ScoreAudioError("is timed in SMPTE frames and has no beats; export it with ticks per quarter note")
     return midi
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 Articulation = Literal["sustain", "short", "pizzicato", "tremolo"]
 Dynamic = Literal["pp", "p", "mp", "mf", "f", "ff"]
+Jump = Literal["", "D.C.", "D.S."]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,7 @@ class Bar:
     tempo: float | None = None  # quarters a minute in force, where the file gives one
     movement: int = 1
     mark: str = ""  # its rehearsal mark
+    jump: Jump = ""  # made at its end
 
 
 @dataclass(frozen=True, slots=True)

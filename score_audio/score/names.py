@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from itertools import count
 
 from score_audio.errors import ScoreAudioError
-from score_audio.score.identify import named_exactly, plain_words
-from score_audio.score.instruments import INSTRUMENTS, Instrument
+from score_audio.score.identify import plain_words
 from score_audio.score.model import Part, Score
 
 _MAX_BYTES = 120  # leaves room in a 255-byte file name for a number, an instrument and an extension
@@ -55,12 +54,3 @@ def find_part(score: Score, typed: str) -> Part:
     if found:
         raise ScoreAudioError(f"several parts are called {typed!r}; choose from {', '.join(p.name for p in found)}")
     raise ScoreAudioError(f"no part {typed!r}; this score has {', '.join(part.name for part in score.parts)}")
-
-
-def find_playable(typed: str) -> Instrument:
-    """The instrument that a part can be given to. A relative of one, such as the bass clarinet, is refused."""
-    instrument = INSTRUMENTS.get(named_exactly(slug(typed)))
-    if instrument and instrument.playable:
-        return instrument
-    choices = ", ".join(name for name, known in INSTRUMENTS.items() if known.playable)
-    raise ScoreAudioError(f"no instrument {typed!r} to give a part to; choose from {choices}")

@@ -13,7 +13,6 @@ from score_audio.score.files import check_bar_count
 class Marks:
     """The marks of all parts together, by bar index. Those that leave a bar act at its end."""
 
-    openings: set[int] = field(default_factory=set)  # where a D.C. returns to, besides the first bar
     forward: set[int] = field(default_factory=set)
     backward: dict[int, int] = field(default_factory=dict)  # how often the passage is played in all
     ending_starts: dict[int, frozenset[int]] = field(default_factory=dict)  # the passes that take it
@@ -41,14 +40,19 @@ class _Endings:
     start: int = 0  # the first bar of the passage that they end
 
 
-def play_order(marks: Marks, numbers: Sequence[str]) -> tuple[int, ...]:
+def whole_pieces(marks: Marks, starts: Sequence[int], count: int) -> list[int]:
+    """Of the bars at which a piece seems to start, those that need nothing from the music before them."""
+    openings = [starts[0]]
+    for start, stop in pairwise([*starts[1:], count]):
+        if not _continues(marks, range(openings[-1], start), range(start, stop)):
+            openings.append(start)
+    return openings
+
+
+def play_order(marks: Marks, openings: Sequence[int], numbers: Sequence[str]) -> tuple[int, ...]:
     """Every repeat is taken, except on the way through again after a D.C. or D.S. `numbers` are the bars' own."""
-    openings = [0]
-    for opening, stop in pairwise([*sorted(marks.openings), len(numbers)]):
-        if not _continues(marks, range(openings[-1], opening), range(opening, stop)):
-            openings.append(opening)
     order: list[int] = []
-    for start, stop in zip(openings, [*openings[1:], len(numbers)], strict=True):
+    for start, stop in pairwise([*openings, len(numbers)]):
         _play_movement(marks, range(start, stop), numbers, order)
     return tuple(order)
 
@@ -57,7 +61,7 @@ def _continues(marks: Marks, earlier: range, later: range) -> bool:
     """Whether the jump in `later` needs a Fine or segno in `earlier`, as a second minuet's does."""
 
     def has(bars: range, *signs: dict[int, str]) -> bool:
-        return any(bar in bars for sign in signs for bar in sign)
+        return any(bar in sign for sign in signs for bar in bars)
 
     jumps, targets = (marks.dacapo, marks.dalsegno), (marks.fine, marks.segno)
     return has(later, *jumps) and not has(later, *targets) and has(earlier, *targets) and not has(earlier, *jumps)

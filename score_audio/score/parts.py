@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from score_audio.errors import ScoreAudioError
 from score_audio.score.identify import Clues, identify
 from score_audio.score.instruments import UNKNOWN
 from score_audio.score.model import Note, Part
@@ -18,13 +17,10 @@ def build_parts(clues: Sequence[Clues], notes: Sequence[Iterable[Note]], ids: Se
         for part, (instrument, _) in zip(clues, players, strict=True)
     ]
     names = part_names(labels)
-    parts = tuple(
+    return tuple(
         Part(name, label, instrument, _without_unisons(own), section, source_id)
         for name, label, (instrument, section), own, source_id in zip(names, labels, players, notes, ids, strict=True)
     )
-    if not any(part.notes for part in parts):
-        raise ScoreAudioError("has no notes; export a score that holds the music that was recorded")
-    return parts
 
 
 def _without_unisons(notes: Iterable[Note]) -> tuple[Note, ...]:

@@ -8,8 +8,11 @@ from lxml.etree import _Element as Element
 
 from score_audio.errors import ScoreAudioError
 from score_audio.score.model import Bar
+from score_audio.score.spelling import STEPS
 
-_STEPS = {"C": 0, "D": 2, "E": 4, "F": 5, "G": 7, "A": 9, "B": 11}
+ROUNDING = 0.03  # quarters by which tuplets miss when a program rounds their durations
+
+_Transposition = tuple[float, str | None, float, int]  # offset in the bar, staff or None for all, semitones, doubling
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +35,7 @@ class Event:
     offset: float  # quarters from the start of the bar
     length: float = 0.0
     pitch: int | None = None
+    doubling: int = 0  # semitones to a second pitch that sounds with it, as when basses read the cellos' line
 
 
 def walk_part(part: Element, bars: Sequence[Bar]) -> Iterator[WrittenNote]:
@@ -45,10 +49,9 @@ def walk_part(part: Element, bars: Sequence[Bar]) -> Iterator[WrittenNote]:
 def walk_events(part: Element) -> Iterator[Event]:
     """Every child of every <measure> of `part`, in file order."""
     divisions = 1.0
-    # (offset in this bar, staff or None for all, semitones). After a <backup>, an earlier one applies again.
-    transpositions: list[tuple[float, str | None, float]] = []
+    transpositions: list[_Transposition] = []  # after a <backup>, an earlier one applies again
     for bar, measure in enumerate(part.iterchildren("measure")):
-        latest = {staff: index for index, (_, staff, _) in enumerate(transpositions)}
+        latest = {staff: index for index, (_, staff, *_) in enumerate(transpositions)}
         transpositions = [(0.0, *transpositions[index][1:]) for index in sorted(latest.values())]
         position = onset = 0.0  # in divisions, which keeps tuplets exact
         for element in measure.iterchildren("*"):
@@ -58,7 +61,7 @@ def walk_events(part: Element) -> Iterator[Event]:
                 if "chord" not in children:
                     onset, position = position, position + duration
                 offset = onset / divisions
-                yield Event(element, bar, offset, duration / divisions, _sounding(children, offset, transpositions))
+                yield Event(element, bar, offset, duration / divisions, *_sounding(children, offset, transpositions))
             elif element.tag == "forward":
                 duration = number(element, "duration", lowest=0)
                 yield Event(element, bar, position / divisions, duration / divisions)
@@ -71,7 +74,7 @@ def walk_events(part: Element) -> Iterator[Event]:
                     new = number(element, "divisions", default=divisions, lowest=1e-3)
                     position, onset, divisions = position * new / divisions, onset * new / divisions, new
                     transpositions += [
-                        (position / divisions, change.get("number"), _semitones(change))
+                        (position / divisions, change.get("number"), _semitones(change), _doubling(change))
                         for change in element.iterchildren("transpose")
                     ]
 
@@ -91,6 +94,19 @@ def number(parent: Element, tag: str, *, default: float | None = None, lowest: f
     return value
 
 
+def staff_of(element: Element) -> str:
+    return next(((staff.text or "").strip() for staff in element.iterchildren("staff")), "1")
+
+
+def words_of(direction: Element) -> str:
+    return " ".join(" ".join(words.text or "" for words in direction.iter("words")).split())
+
+
+def is_at_end(element: Element) -> bool:
+    """Whether this is a bar's right barline. A sign on one marks the start of the next bar."""
+    return element.tag == "barline" and element.get("location", "right") == "right"
+
+
 def bad_value(parent: Element, tag: str, text: str) -> ScoreAudioError:
     where = "".join(f" in bar {measure.get('number')!r}" for measure in parent.iterancestors("measure"))
     return ScoreAudioError(f"has an impossible <{tag}> of {text[:20]!r}{where} (line {parent.sourceline}); correct it")
@@ -100,22 +116,26 @@ def _semitones(transpose: Element) -> float:
     return number(transpose, "chromatic", default=0) + 12 * number(transpose, "octave-change", default=0)
 
 
-def _sounding(
-    note: dict[str, Element], offset: float, transpositions: Sequence[tuple[float, str | None, float]]
-) -> int | None:
+def _doubling(transpose: Element) -> int:
+    return next((12 if double.get("above") == "yes" else -12 for double in transpose.iterchildren("double")), 0)
+
+
+def _sounding(note: dict[str, Element], offset: float, changes: Sequence[_Transposition]) -> tuple[int | None, int]:
+    """The pitch, and the doubling."""
     if "unpitched" in note:
         step = (note["unpitched"].findtext("display-step") or "B").strip()
-        return 12 * round(number(note["unpitched"], "display-octave", default=4) + 1) + _STEPS.get(step, 0)
+        octave = min(round(number(note["unpitched"], "display-octave", default=4, lowest=0)), 9)
+        return 12 * (octave + 1) + STEPS.get(step, 0), 0
     if "pitch" not in note:
-        return None
+        return None, 0
     pitch = note["pitch"]
     step = (pitch.findtext("step") or "").strip().upper()
-    if step not in _STEPS:
+    if step not in STEPS:
         raise bad_value(pitch, "step", step)
     staff = (note["staff"].text or "").strip() if "staff" in note else "1"
-    shift = next((s for at, on, s in reversed(transpositions) if at <= offset and on in (None, staff)), 0)
+    shift, doubling = next((c[2:] for c in reversed(changes) if c[0] <= offset and c[1] in (None, staff)), (0, 0))
     # Octave clefs and 8va lines change only where a note is drawn: <pitch> already allows for them.
-    sounding = round(12 * (number(pitch, "octave") + 1) + _STEPS[step] + number(pitch, "alter", default=0) + shift)
+    sounding = round(12 * (number(pitch, "octave") + 1) + STEPS[step] + number(pitch, "alter", default=0) + shift)
     if not 0 <= sounding <= 135:
         raise bad_value(pitch, "octave", pitch.findtext("octave") or "")
-    return sounding
+    return sounding, doubling if 0 <= sounding + doubling <= 135 else 0

@@ -6,37 +6,41 @@ from contextlib import suppress
 
 from lxml.etree import _Element as Element
 
-from score_audio.score.model import Bar
+from score_audio.score.files import check_length
+from score_audio.score.model import Bar, Jump
 from score_audio.score.order import Marks, play_order
-from score_audio.score.walk import Event, bad_value
+from score_audio.score.spelling import NOTE_VALUES
+from score_audio.score.walk import ROUNDING as ROUNDING
+from score_audio.score.walk import Event, bad_value, is_at_end, words_of
+from score_audio.score.xml_files import text_of
+from score_audio.score.xml_movements import find_movements, movement_titles
 
-ROUNDING = 0.03  # quarters by which tuplets miss when a program rounds their durations
-
+_SIGNS = ("attributes", "barline", "direction", "sound", "bookmark")
 _NEARBY = 2  # bars
-_BEAT_UNITS = {"breve": 8, "whole": 4, "half": 2, "quarter": 1, "eighth": 0.5, "16th": 0.25, "32nd": 0.125}
 _JUMP_WORDS = {  # the first that matches counts
     "dalsegno": re.compile(r"\bd\. ?s\b|\bdal segno\b"),
     "dacapo": re.compile(r"\bd\. ?c\b|\bda ?capo\b"),
     "tocoda": re.compile(r"^\W*(to|alla|al) coda\W*$"),
     "coda": re.compile(r"^\W*coda\W*$"),
-    "segno": re.compile(r"^[𝄋\ue047]$"),
     "fine": re.compile(r"^\W*fine\W*$"),
 }
+_GLYPHS = {"segno": ("𝄋", "\ue047"), "coda": ("𝄌", "\ue048")}
+_AL_SEGNO = re.compile(r"(\bd\. ?c\b|\bda ?capo\b).*\bal (segno|𝄋|\ue047)")
 
 
-def read_bars(parts: Sequence[Element], events: Sequence[Event]) -> tuple[tuple[Bar, ...], tuple[int, ...]]:
-    """`Score.bars` and `Score.order`, given every part's events."""
-    measures = max((part.findall("measure") for part in parts), key=len, default=[])
-    signs = [event for event in events if event.element.tag in ("attributes", "barline", "direction", "sound")]
+def read_bars(
+    parts: Sequence[Element], events: Sequence[Event]
+) -> tuple[tuple[Bar, ...], tuple[int, ...], tuple[str, ...]]:
+    """`Score.bars`, `Score.order` and `Score.movements`, given every part's events."""
+    measures = max((part.findall("measure") for part in parts), key=len)
+    signs = [event for event in events if event.element.tag in _SIGNS]
     marks = _read_marks(signs)
     metres, tempos = _read_metres(signs), _read_tempos(signs)
-    # A trio or coda is no new piece, even if it is numbered afresh: its D.C. means the start of the minuet.
-    sequels = {e.bar for e in signs if re.search(r"\b(trio|coda|alternativo)\b", _words(e.element))} | set(marks.coda)
-    numbers, openings = _number_bars(measures, signs, marks, set(metres) - sequels)
-    marks.openings = openings - sequels
+    numbers, openings = find_movements(measures, signs, marks, metres)
+    rehearsal = {event.bar: text_of(mark) for event in reversed(signs) for mark in event.element.iter("rehearsal")}
 
     filled, rested = [0.0] * len(measures), [0.0] * len(measures)
-    pickups = {0} | {index for index, measure in enumerate(measures) if measure.get("implicit") == "yes"}
+    pickups = {*openings} | {index for index, measure in enumerate(measures) if measure.get("implicit") == "yes"}
     for event in events:
         if event.length:
             # Some programs give a whole-bar rest the metre's length even in a pickup.
@@ -45,9 +49,9 @@ def read_bars(parts: Sequence[Element], events: Sequence[Event]) -> tuple[tuple[
             ends[event.bar] = max(ends[event.bar], event.offset + event.length)
 
     bars = []
-    quarter, metre, tempo, movement = 0.0, (4, 4), None, 1
+    quarter, metre, tempo, movement = 0.0, (4, 4), None, 0
     for index, printed in enumerate(numbers):
-        if index in openings:
+        if index in openings[movement : movement + 1]:
             movement, tempo = movement + 1, None
         metre = metres.get(index, metre)
         full = 4 * metre[0] / metre[1]
@@ -55,14 +59,13 @@ def read_bars(parts: Sequence[Element], events: Sequence[Event]) -> tuple[tuple[
         length = full if abs(length - full) < ROUNDING else length
         changes = tempos.get(index, {})
         at_start = changes.get(0.0, tempo) or (changes[min(changes)] if changes else None)
-        bars.append(Bar(printed, quarter, length, metre, at_start, movement))
+        jump: Jump = "D.S." if index in marks.dalsegno else "D.C." if index in marks.dacapo else ""
+        bars.append(Bar(printed, quarter, length, metre, at_start, movement, rehearsal.get(index, ""), jump))
         quarter += length
         tempo = changes[max(changes)] if changes else tempo
-    return tuple(bars), play_order(marks, numbers)
-
-
-def _words(direction: Element) -> str:
-    return " ".join(" ".join(words.text or "" for words in direction.iter("words")).lower().split())
+    order = play_order(marks, openings, numbers)
+    check_length(max(quarter, sum(bars[index].length for index in order)))
+    return tuple(bars), order, movement_titles(measures, signs, openings)
 
 
 def _read_metres(signs: Sequence[Event]) -> dict[int, tuple[int, int]]:
@@ -89,7 +92,7 @@ def _read_tempos(signs: Sequence[Event]) -> dict[int, dict[float, float]]:
         for metronome in event.element.iter("metronome"):
             if figure := re.search(r"\d+(\.\d+)?", metronome.findtext("per-minute") or ""):
                 dotted = 2 - 0.5 ** len(metronome.findall("beat-unit-dot"))
-                tempo = float(figure[0]) * dotted * _BEAT_UNITS.get((metronome.findtext("beat-unit") or "").strip(), 0)
+                tempo = float(figure[0]) * dotted * NOTE_VALUES.get((metronome.findtext("beat-unit") or "").strip(), 0)
         for sound in event.element.iter("sound"):
             with suppress(ValueError):  # a tempo is only a hint, and most <sound>s have none
                 tempo = float(sound.get("tempo", ""))
@@ -100,6 +103,7 @@ def _read_tempos(signs: Sequence[Event]) -> dict[int, dict[float, float]]:
 
 def _read_marks(signs: Sequence[Event]) -> Marks:
     marks, printed = Marks(), Marks()
+    to_the_sign: dict[int, bool] = {}  # each "D.C. al Segno", and whether a coda follows
     for event in signs:
         element, bar = event.element, event.bar
         if element.tag == "barline":
@@ -107,17 +111,20 @@ def _read_marks(signs: Sequence[Event]) -> Marks:
         for sound in element.iter("sound"):
             if sound.get("forward-repeat") == "yes":
                 marks.forward.add(bar)
-            for kind in _JUMP_WORDS:
+            for kind in (*_JUMP_WORDS, "segno"):
                 if (label := sound.get(kind, "no")) != "no":
                     getattr(marks, kind)[bar] = label
-        words = _words(element)
+        words = words_of(element).lower()
+        if _AL_SEGNO.search(words):
+            to_the_sign[bar] = "coda" in words
         symbols = {sign.text if sign.tag == "symbol" else sign.tag for sign in element.iter("segno", "coda", "symbol")}
+        symbols |= {name for name, glyphs in _GLYPHS.items() if words in glyphs}
         if said := next((kind for kind, pattern in _JUMP_WORDS.items() if pattern.search(words)), None):
             getattr(printed, said)[bar] = ""
         elif "segno" in symbols:
-            printed.segno[bar + _is_at_end(element)] = ""
+            printed.segno[bar + is_at_end(element)] = ""
         elif "coda" in symbols:  # the same sign is printed where the players leave and where they land
-            printed.tocoda[bar] = printed.coda[bar + _is_at_end(element)] = ""
+            printed.tocoda[bar] = printed.coda[bar + is_at_end(element)] = ""
     # Some programs export only what is printed. A playback mark nearby is the same mark, and is better placed.
     for kinds in (("dacapo", "dalsegno"), ("segno",), ("tocoda",), ("coda",), ("fine",)):
         known = {bar for kind in kinds for bar in getattr(marks, kind)}
@@ -125,16 +132,26 @@ def _read_marks(signs: Sequence[Event]) -> Marks:
             if known.isdisjoint(range(bar - _NEARBY, bar + _NEARBY + 1)):
                 getattr(marks, kind)[bar] = ""
                 known |= {bar} if len(kinds) > 1 else set()  # a long instruction starts a bar early in some parts
+    for said_at, coda in to_the_sign.items():
+        _go_to_the_sign(marks, said_at, coda=coda)
     return marks
 
 
-def _is_at_end(element: Element) -> bool:
-    """A sign on a bar's right barline marks the start of the next bar."""
-    return element.tag == "barline" and element.get("location", "right") == "right"
+def _go_to_the_sign(marks: Marks, said_at: int, *, coda: bool) -> None:
+    """D.C. al Segno runs from the top to the sign. With a Fine further on it means, as in arias, from the sign."""
+    jump = next((bar for bar in range(said_at, said_at + _NEARBY + 1) if bar in marks.dacapo), None)
+    sign = max((bar for bar in marks.segno if 0 < bar <= said_at), default=None)
+    if jump is None or sign is None:
+        return
+    if any(sign < bar < jump for bar in (*marks.fine, *marks.tocoda)):
+        del marks.dacapo[jump]
+        marks.dalsegno[jump] = marks.segno[sign]
+    elif sign not in marks.fine and sign not in marks.tocoda:
+        (marks.tocoda if coda else marks.fine)[sign - 1] = ""
 
 
 def _read_barline(barline: Element, bar: int, marks: Marks) -> None:
-    starts = bar + _is_at_end(barline)
+    starts = bar + is_at_end(barline)
     ends = bar - (barline.get("location") == "left")
     for repeat in barline.iterchildren("repeat"):
         times = repeat.get("times", "2").strip()
@@ -155,30 +172,3 @@ def _passes(text: str) -> frozenset[int]:
     """From "1, 2" or "1.-3."."""
     spans = re.findall(r"(\d{1,3})(?:\.?\s*[-–]\s*(\d{1,3}))?", text)
     return frozenset(n for first, last in spans for n in range(int(first), int(last or first) + 1) if n)
-
-
-def _number_bars(
-    measures: Sequence[Element], signs: Sequence[Event], marks: Marks, new_metres: set[int]
-) -> tuple[list[str], set[int]]:
-    """The printed numbers, and the bars that open the second and later movements."""
-    final = {
-        event.bar
-        for event in signs
-        if _is_at_end(event.element) and event.element.findtext("bar-style") == "light-heavy"
-    }
-    closed = final | set(marks.backward)
-    # Where the numbers run on, a movement is told by a final barline and then a time signature.
-    openings = {bar + 1 for bar in final - {*marks.backward, *marks.fine, *marks.ending_stops}} & new_metres
-    given = [measure.get("number", str(index + 1)).strip() for index, measure in enumerate(measures)]
-    counted = [bool(re.match(r"0*[1-9]", number)) for number in given]  # not "0" or MuseScore's "X1"
-    last = "1"
-    for index, number in enumerate(given):
-        if number == "1" and last != "1":
-            pickup = not counted[index - 1] and index - 1 not in closed
-            openings.add(index - pickup)
-        last = number if counted[index] else last
-    numbers: list[str] = []
-    for index, number in enumerate(given):
-        # The rest of a bar that a repeat sign splits has no number of its own.
-        numbers.append(number if counted[index] else "0" if index == 0 or index in openings else numbers[-1])
-    return numbers, openings

@@ -1,33 +1,26 @@
 """The notes that a MusicXML part sounds: ties merged, grace notes given time, and how each is played."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
-from typing import TypeVar
 
 from lxml.etree import _Element as Element
 
-from score_audio.score.model import Articulation, Bar, Dynamic, Note
-from score_audio.score.walk import Event, walk_events
-from score_audio.score.xml_bars import ROUNDING
+from score_audio.score.identify import Clues, identify
+from score_audio.score.model import Articulation, Bar, Note, Ornament
+from score_audio.score.walk import ROUNDING, Event, walk_events
+from score_audio.score.xml_directions import Directions
+from score_audio.score.xml_ornaments import ROLL, read_ornaments
+from score_audio.score.xml_parts import read_clues
 
 GRACE_LENGTH = 0.125  # quarters, where there is room
 
 _SHORT = {"staccato", "staccatissimo", "spiccato"}
-_DYNAMICS: dict[str, Dynamic] = {
-    **dict.fromkeys(("pp", "ppp", "pppp", "ppppp", "pppppp", "sfpp"), "pp"),
-    **dict.fromkeys(("p", "fp", "sfp", "sfzp"), "p"),
-    "mp": "mp",
-    "mf": "mf",
-    "f": "f",
-    **dict.fromkeys(("ff", "fff", "ffff", "fffff", "ffffff"), "ff"),
-}
-_BOW_OR_PLUCK = re.compile(r"\b(?:(pizz)|arco\b|col legno)", re.IGNORECASE)
-
-T = TypeVar("T")
+_ACCENTS = {"accent", "strong-accent"}
+_MUTED = re.compile(r"0+(\.0*)?")  # the dynamics of a note that is printed but switched off
 
 
 @dataclass(slots=True)
@@ -54,16 +47,21 @@ class _Held:
     end: float
     pitch: int
     elements: list[Element]
+    head: Event
+    starts: list[float]  # of each element
     tied_from_before: bool = False
 
 
 def sounding_notes(part: Element, bars: Sequence[Bar], order: Sequence[int]) -> list[tuple[Note, list[Element]]]:
     """Each note of `part` with the <note> elements that write it. Voices in unison give a note each."""
-    return notes_of(list(walk_events(part)), bars, order)
+    events = list(walk_events(part))
+    return notes_of(events, read_clues(part, events), bars, order)
 
 
-def notes_of(events: Sequence[Event], bars: Sequence[Bar], order: Sequence[int]) -> list[tuple[Note, list[Element]]]:
-    chords = _read_chords(events, bars)
+def notes_of(
+    events: Sequence[Event], clues: Clues, bars: Sequence[Bar], order: Sequence[int]
+) -> list[tuple[Note, list[Element]]]:
+    chords = _read_chords(events, bars, unpitched=clues.unpitched)
     voices = defaultdict(list)
     for chord in sorted(chords, key=lambda chord: chord.quarter):
         voices[chord.voice].append(chord)
@@ -71,33 +69,51 @@ def notes_of(events: Sequence[Event], bars: Sequence[Bar], order: Sequence[int])
         _time_grace_notes(voice, bars)
         voice.sort(key=lambda chord: chord.quarter)
     _mark_slurs(chords, voices)
-    dynamics, plucking = _read_directions(events, bars)
+    directions = Directions(events, bars)
+    mains = [[chord.events for chord in voice if not chord.grace] for voice in voices.values()]
+    ornaments = read_ornaments(events, mains, drum=identify([clues])[0][0] in ("timpani", "percussion"))
     notes = []
     for held in _merge_ties(chords, bars, order):
-        head = held.first.events[0]
-        written = bars[head.bar].quarter + head.offset
-        note = Note(
-            head.bar,
-            held.start,
-            min(held.end, held.last.cut) - held.start,
-            held.pitch,
-            _articulation(held, _in_force(plucking, written) or False),
-            _in_force(dynamics, written),
-            held.last.slurred,
-        )
+        note = _note(held, directions, ornaments)
+        if held.head.doubling:
+            notes.append((replace(note, pitch=note.pitch + held.head.doubling), held.elements))
         notes.append((note, held.elements))
     return notes
 
 
-def is_unpitched(events: Sequence[Event]) -> bool:
-    """Whether most of a part's notes have no pitch."""
-    kinds = [event.element.find("pitch") is None for event in events if event.pitch is not None]
-    return 2 * sum(kinds) > len(kinds)
+def _note(held: _Held, directions: Directions, ornaments: Mapping[Element, Ornament]) -> Note:
+    head, length = held.head, min(held.end, held.last.cut) - held.start
+    marks = {m.tag for event in held.first.events for m in event.element.iter("snap-pizzicato", *_SHORT, *_ACCENTS)}
+    ornament = _ornament(held, length, ornaments)
+    articulation: Articulation = "short" if marks & _SHORT and len(held.elements) == 1 and not ornament else "sustain"
+    if ornament == ROLL:
+        articulation, ornament = "tremolo", None
+    if directions.is_plucked(head) or "snap-pizzicato" in marks or head.element.get("pizzicato") == "yes":
+        articulation = "pizzicato"
+    return Note(
+        head.bar,
+        held.start,
+        length,
+        held.pitch,
+        articulation,
+        directions.dynamic(head),
+        held.last.slurred,
+        accent=bool(marks & _ACCENTS) or (not held.first.grace and directions.is_sforzando(head)),
+        ornament=ornament,
+    )
 
 
-def _read_chords(events: Sequence[Event], bars: Sequence[Bar]) -> list[_Chord]:
+def _ornament(held: _Held, length: float, ornaments: Mapping[Element, Ornament]) -> Ornament | None:
+    """The first on any of the tied notes. It waits for its own, and a trill then lasts to the end."""
+    for element, (start, end) in zip(held.elements, pairwise([*held.starts, held.end]), strict=False):
+        if ornament := ornaments.get(element):
+            delay = (start + ornament.delay * (end - start) - held.start) / length
+            return ornament if ornament == ROLL else replace(ornament, delay=min(max(delay, 0.0), 0.95))
+    return None
+
+
+def _read_chords(events: Sequence[Event], bars: Sequence[Bar], *, unpitched: bool) -> list[_Chord]:
     """In file order. A rest, or a chord of silent notes, has no events."""
-    unpitched = is_unpitched(events)
     chords: list[_Chord] = []
     for event in events:
         element = event.element
@@ -108,7 +124,7 @@ def _read_chords(events: Sequence[Event], bars: Sequence[Bar]) -> list[_Chord]:
             voice = (element.findtext("voice") or "1").strip()
             chords.append(_Chord(event.bar, bars[event.bar].quarter + event.offset, voice, "grace" in tags))
         silent = event.pitch is None or "cue" in tags or ("unpitched" in tags and not unpitched)
-        if not silent and (event.length or "grace" in tags):
+        if not (silent or _MUTED.fullmatch(element.get("dynamics", ""))) and (event.length or "grace" in tags):
             chords[-1].events.append(event)
     return chords
 
@@ -119,14 +135,14 @@ def _time_grace_notes(voice: Sequence[_Chord], bars: Sequence[Bar]) -> None:
     for written, group in groupby((chord for chord in voice if chord.grace), key=lambda chord: chord.quarter):
         run = list(group)
         index = bisect_left(mains, written - ROUNDING, key=lambda chord: chord.quarter)
-        room = (written - (mains[index - 1].quarter if index else 0.0)) / 2
-        each = min(GRACE_LENGTH, room / len(run))
+        before = mains[index - 1] if index else None
+        each = min(GRACE_LENGTH, (written - before.quarter) / 2 / len(run)) if before else GRACE_LENGTH
         for count, grace in enumerate(reversed(run), 1):
             grace.quarter, grace.length = written - count * each, each
-            while grace.quarter < bars[grace.bar].quarter:
+            while grace.bar and grace.quarter < bars[grace.bar].quarter:
                 grace.bar -= 1
-        if index:
-            mains[index - 1].cut = min(mains[index - 1].cut, run[0].quarter)
+        if before:
+            before.cut = min(before.cut, run[0].quarter)
 
 
 def _mark_slurs(chords: Sequence[_Chord], voices: dict[str, list[_Chord]]) -> None:
@@ -144,37 +160,6 @@ def _mark_slurs(chords: Sequence[_Chord], voices: dict[str, list[_Chord]]) -> No
                     under.slurred = True
 
 
-def _read_directions(
-    events: Sequence[Event], bars: Sequence[Bar]
-) -> tuple[list[tuple[float, Dynamic]], list[tuple[float, bool]]]:
-    """Changes of dynamic, and changes between plucking and bowing, by quarter."""
-    dynamics, plucking = [], []
-    for event in events:
-        quarter = bars[event.bar].quarter + event.offset
-        for mark in event.element.iter("dynamics", "words", "sound"):
-            if mark.tag == "dynamics":
-                dynamics += [(quarter, _DYNAMICS[sign.tag]) for sign in mark if sign.tag in _DYNAMICS]
-            elif mark.tag == "words":
-                plucking += [(quarter, bool(pizz)) for pizz in _BOW_OR_PLUCK.findall(mark.text or "")]
-            elif mark.get("pizzicato"):
-                plucking.append((quarter, mark.get("pizzicato") == "yes"))
-    return sorted(dynamics, key=lambda change: change[0]), sorted(plucking, key=lambda change: change[0])
-
-
-def _in_force(changes: Sequence[tuple[float, T]], quarter: float) -> T | None:
-    index = bisect_right(changes, quarter + ROUNDING, key=lambda change: change[0])
-    return changes[index - 1][1] if index else None
-
-
-def _articulation(held: _Held, plucked: bool) -> Articulation:
-    marks = {m.tag for event in held.first.events for m in event.element.iter("tremolo", "snap-pizzicato", *_SHORT)}
-    if plucked or "snap-pizzicato" in marks or held.elements[0].get("pizzicato") == "yes":
-        return "pizzicato"
-    if "tremolo" in marks:
-        return "tremolo"
-    return "short" if marks and len(held.elements) == 1 else "sustain"
-
-
 def _merge_ties(chords: Sequence[_Chord], bars: Sequence[Bar], order: Sequence[int]) -> list[_Held]:
     """A tie joins notes of one pitch that touch when played, in whatever voice or staff."""
     steps = set(pairwise(order))
@@ -184,8 +169,6 @@ def _merge_ties(chords: Sequence[_Chord], bars: Sequence[Bar], order: Sequence[i
         for event in chord.events:
             assert event.pitch is not None
             length = chord.length if chord.grace else event.length
-            if not length:  # a grace note before the first beat of the file
-                continue
             ties = {tie.get("type") for tie in event.element.iter("tie", "tied")}
             open_ties = waiting[event.pitch] = [h for h in waiting[event.pitch] if h.end > chord.quarter - ROUNDING]
             touching = [
@@ -201,8 +184,18 @@ def _merge_ties(chords: Sequence[_Chord], bars: Sequence[Bar], order: Sequence[i
                 open_ties[:] = [other for other in open_ties if other is not held]
                 held.last, held.end = chord, chord.quarter + length
                 held.elements.append(event.element)
+                held.starts.append(chord.quarter)
             else:
-                held = _Held(chord, chord, chord.quarter, chord.quarter + length, event.pitch, [event.element])
+                held = _Held(
+                    chord,
+                    chord,
+                    chord.quarter,
+                    chord.quarter + length,
+                    event.pitch,
+                    [event.element],
+                    event,
+                    [chord.quarter],
+                )
                 held.tied_from_before = "stop" in ties
                 notes.append(held)
             if ties & {"start", "continue"}:
