@@ -1,0 +1,1 @@
+"""The listening page: `report.html`, and the engraving and sound that it loads from `report/`."""

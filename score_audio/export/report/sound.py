@@ -1,0 +1,69 @@
+"""Sound for the page: short pieces of Ogg Opus, inside scripts.
+
+A page on disk may not fetch a file, nor take an <audio> element's samples, but it may load a script. And pieces
+decoded as they are needed play exactly together, in little memory.
+"""
+
+import io
+import json
+import os
+from base64 import b64encode
+from collections import deque
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+import av
+import numpy as np
+import soxr
+
+from score_audio.audio.source import Audio, Block
+
+RATE = 48000  # Opus's own
+PIECE = 8  # seconds
+MARGIN = 0.08  # seconds more at each end, in which the codec settles and the page crossfades
+SILENT = 3e-5  # a peak of -90 dB
+BITS = {1: 64000, 2: 96000}  # a second, by channels
+# At its lowest complexity Opus encodes three times as fast as Vorbis.
+OPUS = {"compression_level": "0", "application": "lowdelay", "frame_duration": "60"}
+THREADS = min(os.cpu_count() or 1, 8)
+
+
+def write_pieces(sounds: Mapping[str, Audio], folder: Path) -> None:
+    """`folder`/N.js hands the page the Nth piece of each sound that is not silent there."""
+    like = next(iter(sounds.values()))
+    step, margin = PIECE * like.rate, round(MARGIN * like.rate)
+    waiting: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(THREADS) as pool:
+        for number, start in enumerate(range(0, like.frames, step)):
+            stop = min(start + step, like.frames)
+            blocks = {name: sound.read(start - margin, stop + margin) for name, sound in sounds.items()}
+            waiting.append(pool.submit(_write_piece, blocks, like.rate, folder / f"{number}.js"))
+            if len(waiting) > THREADS:  # so that memory does not grow with length
+                waiting.popleft().result()
+        for piece in waiting:
+            piece.result()
+
+
+def _write_piece(blocks: Mapping[str, Block], rate: int, path: Path) -> None:
+    heard = {name: block for name, block in blocks.items() if max(block.max(), -block.min()) > SILENT}
+    encoded = {name: b64encode(_opus(block, rate)).decode() for name, block in heard.items()}
+    path.write_text(f"document.currentScript.sounds = {json.dumps(encoded)};\n", "ascii")
+
+
+def _opus(block: Block, rate: int) -> bytes:
+    if len(block) > 2:
+        block = block.mean(axis=0, keepdims=True)
+    layout = "stereo" if len(block) == 2 else "mono"
+    samples = np.stack(list(block), axis=1)
+    if rate != RATE:
+        samples = soxr.resample(samples, rate, RATE, "MQ")
+    frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt", layout)
+    frame.sample_rate = RATE
+    file = io.BytesIO()
+    with av.open(file, "w", "ogg") as container:
+        stream = container.add_stream(
+            "libopus", RATE, {**OPUS, "b": str(BITS[len(block)])}, layout=layout, format="flt"
+        )
+        container.mux([*stream.encode(frame), *stream.encode()])
+    return file.getvalue()
