@@ -1,8 +1,13 @@
 """A shorthand for writing small MusicXML and MIDI files."""
 
 import re
+import zipfile
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import mido
+
+from score_audio.score.musicxml import read_musicxml
 
 DIVISIONS = 12
 ALTERS = {"": 0, "#": 1, "b": -1}
@@ -32,6 +37,19 @@ def words(text):
     return direction(f"<words>{text}</words>")
 
 
+def dynamic(sign):
+    return direction(f"<dynamics><{sign}/></dynamics>")
+
+
+def transpose(semitones, octaves=0, attributes="", more=""):
+    change = f"<chromatic>{semitones}</chromatic><octave-change>{octaves}</octave-change>{more}"
+    return f"<attributes><transpose {attributes}>{change}</transpose></attributes>"
+
+
+def time(beats, unit):
+    return f"<attributes><time><beats>{beats}</beats><beat-type>{unit}</beat-type></time></attributes>"
+
+
 def barline(content, location="right"):
     return f'<barline location="{location}">{content}</barline>'
 
@@ -49,6 +67,68 @@ def musicxml(*parts, entries=None, numbers=None):
         body += "</part>\n"
     head = '<?xml version="1.0" encoding="UTF-8"?>\n<score-partwise version="4.0">\n'
     return f"{head}<part-list>{listing}</part-list>\n{body}</score-partwise>\n"
+
+
+def read_text(text, suffix=".musicxml"):
+    with TemporaryDirectory() as folder:
+        path = Path(folder, f"piece{suffix}")
+        path.write_bytes(text.encode())
+        return read_musicxml(path)
+
+
+def read(*parts, **options):
+    return read_text(musicxml(*parts, **options))
+
+
+SIGNS = {
+    "|:": barline('<repeat direction="forward"/>', "left"),
+    ":|": barline('<repeat direction="backward"/>'),
+    ":|x3": barline('<repeat direction="backward" times="3"/>'),
+    ":|x999999": barline('<repeat direction="backward" times="999999"/>'),
+    "]": barline('<ending number="1" type="stop"/>'),
+    "||": barline("<bar-style>light-heavy</bar-style>"),
+    "4/4": "<attributes><time><beats>4</beats><beat-type>4</beat-type></time></attributes>",
+    "dc": '<sound dacapo="yes"/>',
+    "ds": '<sound dalsegno="s"/>',
+    "segno": '<sound segno="s"/>',
+    "tocoda": '<sound tocoda="c"/>',
+    "coda": '<sound coda="c"/>',
+    "fine": '<sound fine="1"/>',
+    "𝄋": direction("<segno/>"),
+    "𝄌": direction("<coda/>"),
+    "-": "",
+}
+
+
+def _sign(token):
+    if token.startswith("["):
+        return barline(f'<ending number="{token[1:]}" type="start"/>', "left")
+    return words(token.strip("'")) if token.startswith("'") else SIGNS[token]
+
+
+def read_plans(*plans, numbers=None):
+    """A plan is the signs in one part's bars, between semicolons."""
+    parts = [
+        [note("C4", 4) + "".join(map(_sign, re.findall(r"'.*?'|\S+", bar))) for bar in plan.split(";")]
+        for plan in plans
+    ]
+    return read(*parts, numbers=numbers)
+
+
+def heard(score, part=0):
+    return [(round(n.quarter, 6), round(n.length, 6), n.pitch) for n in score.parts[part].notes]
+
+
+def played(score):
+    """The order, as a digit for each bar, counted from 1."""
+    return "".join(str(bar + 1) for bar in score.order)
+
+
+def zipped(path, members):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return path
 
 
 def write_midi(path, *tracks, resolution=480, kind=1):

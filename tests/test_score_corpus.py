@@ -4,8 +4,8 @@ import csv
 
 import pytest
 
-from score_audio.errors import ScoreAudioError
 from score_audio.score.midi import read_midi
+from score_audio.score.musescore import find_musescore
 from score_audio.score.musicxml import load_tree, read_musicxml
 from score_audio.score.walk import walk_part
 
@@ -56,17 +56,51 @@ def test_real_scores_play_the_right_number_of_bars(real_data, name, count):
     assert len(read_musicxml(real_data / f"scores/real/{name}.mxl").order) == count
 
 
-def test_every_well_formed_file_with_notes_is_read(real_data):
-    paths = [*real_data.glob("scores/testsuite/*.*"), *real_data.glob("scores/exporters/*xml")]
-    assert len(paths) > 150
+def test_every_well_formed_file_is_read(real_data):
+    paths = [
+        path for folder in ("testsuite/*.*", "exporters/*xml", "real/*") for path in real_data.glob(f"scores/{folder}")
+    ]
+    assert len(paths) > 160
     for path in paths:
-        if path.name.startswith("32ad"):  # not well-formed
-            continue
-        if load_tree(path).xpath("//pitch | //unpitched"):
-            assert any(part.notes for part in read_musicxml(path).parts)
-        else:
-            with pytest.raises(ScoreAudioError, match="has no notes"):
-                read_musicxml(path)
+        if not path.name.startswith("32ad"):  # not well-formed
+            written = load_tree(path).xpath("//pitch | //unpitched")
+            assert any(part.notes for part in read_musicxml(path).parts) == bool(written)
+
+
+def sounds(score):
+    return sorted((round(n.quarter, 3), round(n.length, 3), n.pitch) for part in score.parts for n in part.notes)
+
+
+@pytest.mark.parametrize("name", ["bach_bminor_06", "beethoven_sym1_3", "brahms_sym1_3", "haydn_op1no1"])
+def test_a_score_that_verovio_turned_into_mei_reads_as_its_source(real_data, tmp_path, name):
+    import verovio
+
+    source, toolkit = real_data / f"scores/real/{name}.mxl", verovio.toolkit()
+    toolkit.setOptions({"breaks": "encoded"})
+    toolkit.loadFile(str(source))
+    (tmp_path / "piece.mei").write_text(toolkit.getMEI(), "utf-8")
+    score, expected = read_musicxml(tmp_path / "piece.mei"), read_musicxml(source)
+    assert (sounds(score), score.order) == (sounds(expected), expected.order)
+    assert [part.instrument for part in score.parts] == [part.instrument for part in expected.parts]
+
+
+@pytest.mark.skipif(not find_musescore(), reason="MuseScore is not installed")
+def test_a_musescore_file_reads_as_its_exported_twin(real_data):
+    score, twin = (
+        read_musicxml(real_data / "scores" / p) for p in ("mscz/mozart_k464_2.mscx", "real/mozart_k464_2.mxl")
+    )
+    assert (sounds(score), score.order) == (sounds(twin), twin.order)
+
+
+@pytest.mark.parametrize("name", ["bach/bwv366.krn", "chopin/mazurka06-2.krn"])
+def test_kern_pitches_and_positions_agree_with_music21(name):
+    from music21 import common, converter
+
+    path = common.getCorpusFilePath() / name
+    chords = [chord for chord in converter.parse(path, forceSource=True).flatten().notes if chord.quarterLength]
+    notes = [(chord.offset, note) for chord in chords for note in getattr(chord, "notes", [chord])]
+    attacks = {(round(float(at), 3), n.pitch.midi) for at, n in notes if n.tie is None or n.tie.type == "start"}
+    assert {(quarter, pitch) for quarter, _, pitch in sounds(read_musicxml(path))} == attacks
 
 
 def test_parts_positions_and_pitches_match_the_labelled_recordings(real_data):

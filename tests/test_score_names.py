@@ -1,14 +1,16 @@
 import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from score_audio.errors import ScoreAudioError
+from score_audio.score.corrections import correct_instruments
 from score_audio.score.identify import Clues, identify
 from score_audio.score.instruments import INSTRUMENTS
 from score_audio.score.model import Part, Score
-from score_audio.score.names import find_part, find_playable, part_names
+from score_audio.score.names import find_part, part_names
 
 PRINTED = {
     "violin": "Violino I.|1st Violins|Violons|Vln1|Violinen II|Violino piccolo",
@@ -112,35 +114,39 @@ def test_an_unknown_or_ambiguous_part_is_refused_with_the_choices():
         find_part(score_of(["Horn", "Horn", "Tuba"]), "Horn")
 
 
-def test_playable_instruments_answer_to_ordinary_spellings():
-    spellings = {"French horn": "horn", "Double Bass": "double-bass", "double_bass": "double-bass", "sax": "saxophone"}
-    for instrument in INSTRUMENTS.values():
-        if instrument.playable:
-            spellings |= {instrument.name: instrument.name, instrument.label: instrument.name}
-    assert {typed: find_playable(typed).name for typed in spellings} == spellings
+@pytest.mark.parametrize(
+    ("typed", "instrument", "section"),
+    [
+        ("B♭ HORN 1=viola", "viola", False),
+        (" bb-horn-1 = Bratschen", "viola", True),
+        ("bb horn 1=Corni in Fa", "horn", False),
+        ("bb horn 1=cor anglais", "english-horn", False),
+        ("bb horn 1=Harfe", "harp", False),
+        ("bb horn 1=soprano", "voice", False),
+        ("bb horn 1=guitar", "unknown", False),
+    ],
+)
+def test_a_correction_changes_one_instrument_and_nothing_else(typed, instrument, section):
+    score = score_of(["Flöte", "B♭ Horn 1"])
+    corrected = replace(score.parts[1], instrument=instrument, section=section)
+    assert correct_instruments(score, [typed]).parts == (score.parts[0], corrected)
+
+
+def test_every_instrument_that_inspect_prints_can_be_typed_back():
+    names = [name for name, instrument in INSTRUMENTS.items() if not instrument.variant_of] + ["unknown"]
+    assert [correct_instruments(score_of(["a=b"]), [f"a=b={name}"]).parts[0].instrument for name in names] == names
 
 
 @pytest.mark.parametrize(
-    "typed",
+    ("typed", "message"),
     [
-        "English horn",
-        "bass clarinet",
-        "contrabassoon",
-        "piccolo",
-        "piccolo trumpet",
-        "alto flute",
-        "tenor saxophone",
-        "clarinet-a",
-        "Bassposaune",
-        "bass trombone",
-        "viola da gamba",
-        "flugelhorn",
-        "piano",
-        "bass",
-        "kazoo",
-        "",
+        (["viola"], "write it like"),
+        (["oboe=viola"], "no part 'oboe'"),
+        (["a=kazoo"], "no instrument 'kazoo'; choose from violin"),
+        (["a=flute or oboe"], "no instrument"),
+        (["a=flute", "A=oboe"], "both flute and oboe"),
     ],
 )
-def test_an_instrument_that_we_cannot_play_is_never_swapped_for_a_near_one(typed):
-    with pytest.raises(ScoreAudioError, match="choose from violin, viola, cello"):
-        find_playable(typed)
+def test_a_correction_that_cannot_be_followed_is_refused(typed, message):
+    with pytest.raises(ScoreAudioError, match=message):
+        correct_instruments(score_of(["A"]), typed)

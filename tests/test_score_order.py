@@ -1,58 +1,10 @@
-import re
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from score_files import barline, direction, musicxml, note, words
+from score_files import SIGNS, barline, direction, musicxml, note, played, read, read_plans, read_text, time, words
 
 from score_audio.errors import ScoreAudioError
-from score_audio.score.musicxml import read_musicxml
-
-SIGNS = {
-    "|:": barline('<repeat direction="forward"/>', "left"),
-    ":|": barline('<repeat direction="backward"/>'),
-    ":|x3": barline('<repeat direction="backward" times="3"/>'),
-    ":|x999999": barline('<repeat direction="backward" times="999999"/>'),
-    "]": barline('<ending number="1" type="stop"/>'),
-    "||": barline("<bar-style>light-heavy</bar-style>"),
-    "4/4": "<attributes><time><beats>4</beats><beat-type>4</beat-type></time></attributes>",
-    "dc": '<sound dacapo="yes"/>',
-    "ds": '<sound dalsegno="s"/>',
-    "segno": '<sound segno="s"/>',
-    "tocoda": '<sound tocoda="c"/>',
-    "coda": '<sound coda="c"/>',
-    "fine": '<sound fine="1"/>',
-    "𝄋": direction("<segno/>"),
-    "𝄌": direction("<coda/>"),
-    "-": "",
-}
-
-
-def sign(token):
-    if token.startswith("["):
-        return barline(f'<ending number="{token[1:]}" type="start"/>', "left")
-    return words(token.strip("'")) if token.startswith("'") else SIGNS[token]
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    path = tmp_path_factory.mktemp("order") / "piece.musicxml"
-
-    def read(*plans, numbers=None):
-        """A plan is one part's bars, between semicolons."""
-        parts = [
-            [note("C4", 4) + "".join(map(sign, re.findall(r"'.*?'|\S+", bar))) for bar in plan.split(";")]
-            for plan in plans
-        ]
-        path.write_text(musicxml(*parts, numbers=numbers), encoding="utf-8")
-        return read_musicxml(path)
-
-    return read
-
-
-def played(score):
-    return "".join(str(bar + 1) for bar in score.order)
-
+from score_audio.score.corrections import only_movement
 
 CASES = {
     "no marks": ("-; -; -", "123"),
@@ -72,6 +24,7 @@ CASES = {
     "a second ending that opens a repeat": ("|:; [1 ] :|; [2 |: ]; :|", "1213434"),
     "an aria's endings": ("-; [1 ]; [2 ] fine; dc", "12413"),
     "a minuet and trio": (":|; |: fine :|; |: dc :|", "11223312"),
+    "a D.C. inside an ending, which must not loop": ("[1 dc; :| tocoda", "11212"),
     "a D.C. alone": ("-; dc", "1212"),
     "two trios": ("fine; dc; dc", "12131"),
     "endings and a D.S. al Coda": ("-; segno |:; [1 ] :|; [2 ]; tocoda; ds; coda", "12324562457"),
@@ -81,7 +34,14 @@ CASES = {
     "a printed D.S. al Coda": ("-; 𝄋; 𝄌; 'D.S. al Coda' 𝄌; 𝄌", "1234235"),
     "a printed To Coda": ("'To Coda'; 'Da Capo al Coda'; 'Coda'", "1213"),
     "a Coda that is only a heading": ("-; 'Coda'; fine; dc", "1234123"),
-    "a Da Capo al Segno": ("-; 𝄋; 'Da Capo al Segno'", "123123"),
+    "a Da Capo al Segno": ("-; -; 𝄋; 'Da Capo al Segno'", "123412"),
+    "a D.C. al Segno that also has playback marks": ("-; segno; dc 'D.C. al segno'", "1231"),
+    "a D.C. al Segno, then the coda": ("-; 𝄋; 'D.C. al segno e poi la Coda'; -; 'Coda'", "12315"),
+    "an aria's Da Capo al Segno": ("-; 𝄋; 'Fine'; 'Da Capo al Segno'", "123423"),
+    "a D.C. al Segno with no sign": ("-; 'D.C. al Segno'", "1212"),
+    "signs typed as characters": ("-; '𝄋'; '𝄌'; 'D.S. al Coda'; '𝄌'", "1234235"),
+    "a movement after a repeat sign": ("-; :|; 4/4 'II. Menuetto' fine; dc", "1212343"),
+    "a movement whose title names its trio": ("||; 4/4 'Menuetto e Trio' fine; dc", "1232"),
     "words that start before their jump": ("fine; 'Menuetto da capo'; dc", "1231"),
     "words that are no jump": ("'cresc. al fine'; -; dc", "123123"),
     "a movement after a final barline": ("-; ||; 4/4 fine; dc", "12343"),
@@ -90,41 +50,120 @@ CASES = {
 
 
 @pytest.mark.parametrize(("plan", "expected"), CASES.values(), ids=CASES)
-def test_bars_are_played_as_musicians_would(read, plan, expected):
-    assert played(read(plan)) == expected
+def test_bars_are_played_as_musicians_would(plan, expected):
+    assert played(read_plans(plan)) == expected
 
 
-def test_marks_are_gathered_from_all_parts(read):
-    assert played(read("-; [1 ]; [2 ]; -", "|:; :|; -; -", "-; -; fine; dc")) == "1213413"
+def test_marks_are_gathered_from_all_parts():
+    assert played(read_plans("-; [1 ]; [2 ]; -", "|:; :|; -; -", "-; -; fine; dc")) == "1213413"
 
 
-def test_a_da_capo_returns_to_its_own_movement(read):
-    score = read("-; :|; -; fine; dc; -", numbers=[1, 2, 0, 1, 2, 1])
+def test_a_da_capo_returns_to_its_own_movement():
+    score = read_plans("-; :|; -; fine; dc; -", numbers=[1, 2, 0, 1, 2, 1])
     assert played(score) == "1212345346"
     assert [bar.movement for bar in score.bars] == [1, 1, 2, 2, 2, 3]
 
 
-def test_a_second_minuet_numbered_afresh_returns_to_the_first(read):
-    assert played(read("-; fine; -; dc", numbers=[1, 2, 1, 2])) == "123412"
+@pytest.mark.parametrize("plan", ["-; fine; -; dc; -", "-; fine; 'Trio'; dc; -"])
+def test_a_trio_numbered_afresh_is_in_its_minuets_movement_with_numbers_of_its_own(plan):
+    score = read_plans(plan, numbers=[1, 2, 1, 2, 1])
+    assert played(score) == "1234125"
+    assert [f"{bar.movement}:{bar.number}" for bar in score.bars] == ["1:1a", "1:2a", "1:1b", "1:2b", "2:1"]
+    assert [bar.jump for bar in score.bars] == ["", "", "", "D.C.", ""]
 
 
-def test_an_unnumbered_bar_belongs_to_the_one_before_or_is_a_pickup(read):
-    score = read("-; -; :|; ||; -; -", numbers=["X1", 1, 2, "X2", "X3", 1])
+def test_movements_take_their_titles_from_headings_and_tempo_words():
+    tempo = direction('<words font-weight="bold">Adagio (\ueca5 = 60)</words>')
+    bars = [words("I.") + tempo + words("pizz."), "", '<print new-page="yes"/>', "", ""]
+    heading = '<credit page="2"><credit-words>II. Rondo</credit-words></credit><part-list>'
+    score = read_text(musicxml(bars, numbers=[1, 2, 1, 2, 1]).replace("<part-list>", heading))
+    assert score.movements == ("I. Adagio", "II. Rondo", "")
+
+
+def test_a_later_movements_pickup_is_short():
+    rest = '<note><rest measure="yes"/><duration>48</duration></note>'
+    first = note("C4", 4) + barline("<bar-style>light-heavy</bar-style>")
+    score = read([first, time(4, 4) + note("G4"), note("C5", 4)], [first, rest, rest], numbers=[1, 0, 1])
+    assert [(bar.movement, bar.length) for bar in score.bars] == [(1, 4), (2, 1), (2, 4)]
+
+
+def test_one_movement_keeps_its_own_order_and_everything_else():
+    score = read_plans("-; :|; fine; dc", numbers=[1, 2, 1, 2])
+    second = only_movement(score, 2)
+    assert (played(second), second.bars, second.parts) == ("343", score.bars, score.parts)
+    with pytest.raises(ScoreAudioError, match="no movement 3: this score has movements 1 to 2"):
+        only_movement(score, 3)
+
+
+def test_an_unnumbered_bar_belongs_to_the_one_before_or_is_a_pickup():
+    score = read_plans("-; -; :|; ||; -; -", numbers=["X1", 1, 2, "X2", "X3", 1])
     assert [(bar.movement, bar.number) for bar in score.bars] == list(zip([1, 1, 1, 1, 2, 2], "012201", strict=True))
 
 
 @pytest.mark.parametrize(("plan", "message"), [("-; ds", "D.S. in bar 2 and no segno"), (":|x999999", "50000 bars")])
-def test_an_order_that_cannot_be_played_is_refused(read, plan, message):
+def test_an_order_that_cannot_be_played_is_refused(plan, message):
     with pytest.raises(ScoreAudioError, match=message):
-        read(plan)
+        read_plans(plan)
 
 
 TOKENS = [*(token for token in SIGNS if token not in ("ds", ":|x999999")), "[1", "[2", "[1,2", "[3"]
 
 
+JUMBLES = st.lists(st.lists(st.sampled_from(TOKENS), max_size=3).map(" ".join), min_size=1, max_size=9)
+
+
 @settings(max_examples=300)
-@given(st.lists(st.lists(st.sampled_from(TOKENS), max_size=3), min_size=1, max_size=9))
-def test_any_jumble_of_marks_gives_an_order_that_starts_at_the_top(read, bars):
-    score = read(";".join(" ".join(bar) for bar in bars))
+@given(JUMBLES)
+def test_any_jumble_of_marks_gives_an_order_from_the_top_that_takes_the_movements_in_turn(bars):
+    score = read_plans(";".join(bars))
+    movements = [score.bars[bar].movement for bar in score.order]
     assert score.order[0] == 0
-    assert set(score.order) <= set(range(len(bars)))
+    assert movements == sorted(movements) and set(movements) == {bar.movement for bar in score.bars}
+
+
+@given(JUMBLES, st.data())
+def test_the_order_is_the_same_whichever_parts_hold_the_marks(bars, data):
+    owners = [data.draw(st.integers(0, 2)) for _ in bars]
+    plans = [";".join(bar * (owner == part) for bar, owner in zip(bars, owners, strict=True)) for part in range(3)]
+    assert read_plans(*plans).order == read_plans(";".join(bars)).order
+
+
+# Each is a passage's signs, its bars with every repeat, and its bars after a jump.
+PASSAGES = [
+    (["-"], [0], [0]),
+    (["|: :|"], [0, 0], [0]),
+    (["|:", ":|x3"], [0, 1] * 3, [0, 1]),
+    (["|:", "[1 ] :|", "[2 ]"], [0, 1, 0, 2], [0, 2]),
+    (["|:", "[1,2", "] :|", "[3 ]"], [0, 1, 2, 0, 1, 2, 0, 3], [0, 3]),
+    (["|:", "[1 ] :|", "[2 ] :|", "[3 ]"], [0, 1, 0, 2, 0, 3], [0, 3]),
+    (["|:", "[1 ] :|", "-"], [0, 1, 0, 2], [0, 2]),
+]
+# Each is the sign that ends each of four stretches, or starts it, and the stretches heard again.
+FORMS = [
+    ({}, {}, []),
+    ({}, {1: "fine", 3: "dc"}, [0, 1]),
+    ({1: "segno"}, {1: "fine", 3: "ds"}, [1]),
+    ({3: "coda"}, {0: "tocoda", 2: "dc"}, [0]),
+    ({1: "segno", 3: "coda"}, {1: "tocoda", 2: "ds"}, [1]),
+]
+STRETCHES = st.lists(st.lists(st.sampled_from(PASSAGES), min_size=1, max_size=2), min_size=4, max_size=4)
+
+
+@settings(max_examples=150)
+@given(st.lists(st.tuples(STRETCHES, st.sampled_from(FORMS)), min_size=1, max_size=2))
+def test_any_piece_built_of_the_usual_forms_is_played_as_it_was_built(movements):
+    bars, numbers, expected = [], [], []
+    for stretches, (starts, ends, again) in movements:
+        opening, second_time = len(bars), []
+        for index, passages in enumerate(stretches):
+            first, later = len(bars), []
+            for signs, in_full, after_jump in passages:
+                expected += [len(bars) + bar for bar in in_full]
+                later += [len(bars) + bar for bar in after_jump]
+                bars += signs
+            bars[first] += f" {starts.get(index, '')}"
+            bars[-1] += f" {ends.get(index, '')}"
+            second_time += later * (index in again)
+            expected += second_time * (ends.get(index) in ("dc", "ds"))
+        numbers += range(1, len(bars) - opening + 1)
+    assert list(read_plans(";".join(bars), numbers=numbers).order) == expected

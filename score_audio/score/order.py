@@ -92,11 +92,7 @@ def _play_movement(marks: Marks, bars: range, numbers: Sequence[str], order: lis
             bar = endings[jump][0].choices[-1].bars.stop if jump in endings else jump + 1
         elif again and bar in marks.tocoda:
             bar = _find_sign(marks.coda, marks.tocoda[bar], range(jump + 1, bars.stop), otherwise=jump + 1)
-        elif (
-            not again
-            and start is not None
-            and ((group and group.start == start) or passes[start] < marks.backward[bar])
-        ):
+        elif not again and start is not None and _turns_back(marks, bar, start, passes[start], endings.get(bar)):
             passes[start] += 1
             for inner in range(start + 1, bar + 1):
                 passes.pop(inner, None)
@@ -111,6 +107,13 @@ def _play_movement(marks: Marks, bars: range, numbers: Sequence[str], order: lis
             jump, bar = bar, bars.start
         else:
             bar += 1
+
+
+def _turns_back(marks: Marks, bar: int, start: int, time: int, under: tuple[_Endings, _Ending] | None) -> bool:
+    """Whether a closing repeat is taken this time. One that closes an ending is taken on each of that one's passes."""
+    if under and under[0].start == start:
+        return time in under[1].passes
+    return time < marks.backward[bar]
 
 
 def _group_endings(marks: Marks, bars: range) -> list[_Endings]:

@@ -42,18 +42,25 @@ def read_ornaments(
     scale = _Scale(events)
     ornaments: dict[Element, Ornament] = {}
     for voice in voices:
-        trilling = False
+        waved: list[Event] | None = None  # the notes so far under a trill's wavy line, which may never end
         for chord, following in pairwise([*voice, ()]):
+            if not chord:
+                waved = None
+                continue
             marks = [mark for event in chord for mark in event.element.iterfind("notations/ornaments/*")]
             sign = next((mark for mark in marks if mark.tag in _FIGURES), None)
-            if chord and (sign is not None or trilling):
-                # Programs write a chord's marks on its first note, which may be the lowest.
-                top = max(chord, key=lambda event: event.pitch or 0)
-                unpitched = drum or top.element.find("pitch") is None
-                ornaments[top.element] = ROLL if unpitched else _figure(top, sign, marks, scale)
             ends = [mark.get("type") for mark in marks if mark.tag == "wavy-line"]
-            trilled = trilling or (sign is not None and _FIGURES[sign.tag] == _TRILL)
-            trilling = bool(chord) and trilled and (ends.count("start") + trilling > ends.count("stop"))
+            top = max(chord, key=lambda event: event.pitch or 0)  # programs write a chord's marks on its first note
+            if sign is not None:
+                ornaments[top.element] = ROLL if drum else _figure(top, sign, marks, scale)
+            elif waved is not None:
+                waved.append(top)
+            if "stop" in ends and waved is not None:
+                ornaments |= {note.element: ROLL if drum else _figure(note, None, (), scale) for note in waved}
+                waved = None
+                ends.remove("stop")
+            if sign is not None and _FIGURES[sign.tag] == _TRILL and ends.count("start") > ends.count("stop"):
+                waved = []
             for tremolo in (mark for mark in marks if mark.tag == "tremolo"):
                 ornaments |= _tremolo(tremolo, chord, following)
     return ornaments
@@ -145,6 +152,6 @@ def _alternate(chord: Chord, other: Chord, pace: float | None, *, first: bool) -
     """Each note takes turns with its partner in the other chord. The highest takes any that are left over."""
     partners = sorted(event.pitch or 0 for event in other)
     for index, event in enumerate(sorted(chord, key=lambda event: event.pitch or 0)):
-        own = partners[index:] if index == len(chord) - 1 else partners[index : index + 1]
+        own = partners[min(index, len(partners) - 1) : None if index == len(chord) - 1 else index + 1]
         turns = [(0, step) if first else (step, 0) for step in (pitch - (event.pitch or 0) for pitch in own)]
-        yield event.element, Ornament(sum(turns, ()) or (0,), repeats=True, pace=pace)
+        yield event.element, Ornament(sum(turns, ()), repeats=True, pace=pace)

@@ -11,7 +11,7 @@ def implied_jumps(
     `repeats` are the bars that close a repeat, and `endings` those under a bracket.
     """
     jump = -1  # the bar of the last jump back
-    for section, following in zip(sections, [*sections[1:], None], strict=True):
+    for section, following in zip(sections, [*sections[1:], None], strict=False):
         last = section[-1]
         if following is None:
             if last < jump:
