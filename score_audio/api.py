@@ -22,13 +22,14 @@ from score_audio.inputs import check_pair, read_corrected
 from score_audio.job import Command, make_job
 from score_audio.labels import Corrections
 from score_audio.manifest import MANIFEST, Input, Manifest
-from score_audio.options import AlignOptions, InspectOptions, RunOptions, SeparateOptions, complete
+from score_audio.options import AlignOptions, InspectOptions, RunOptions, SeparateOptions, TransferOptions, complete
 from score_audio.pipeline import Pipeline, Report, no_report
 from score_audio.plan import plan_export
 from score_audio.plugins import Hooks, Plugins
 from score_audio.project import Project
 from score_audio.result import Result
 from score_audio.score.model import Score
+from score_audio.solo import Transferred, transfer_file
 
 if TYPE_CHECKING:
     from score_audio.evaluate.api import evaluate
@@ -41,7 +42,20 @@ else:
         return import_module("score_audio.evaluate.api").evaluate
 
 
-__all__ = ["Result", "align", "demo", "evaluate", "export", "inspect", "install", "plugins", "run", "separate"]
+__all__ = [
+    "Result",
+    "Transferred",
+    "align",
+    "demo",
+    "evaluate",
+    "export",
+    "inspect",
+    "install",
+    "plugins",
+    "run",
+    "separate",
+    "transfer",
+]
 
 Notice = Callable[[str], None]  # told a sentence that the user should see before the long work starts
 
@@ -92,6 +106,21 @@ def run(
 ) -> Result:
     """Align, separate, carry out assignments such as "viola=horn:17-32", mix, and run every exporter."""
     return _process("run", score, recording, folder, options, hooks, progress, notice)
+
+
+def transfer(
+    recording: str | Path,
+    to: str,
+    output: str | Path,
+    *,
+    hooks: Hooks = (),
+    progress: Report = no_report,
+    **options: Unpack[TransferOptions],
+) -> Transferred:
+    """Replay a solo recording, which needs no score, on the instrument that `to` names or describes."""
+    checked, report = complete(TransferOptions, options), partial(progress, "transfer")
+    with file_errors():
+        return transfer_file(Path(recording), to, Path(output), checked, Plugins(hooks), report)
 
 
 def export(name: str, folder: str | Path, *, hooks: Hooks = (), progress: Report = no_report) -> Result:

@@ -41,6 +41,7 @@ def register_revoicers(register: Register) -> None:
 
 @hookimpl
 def register_exporters(register: Register) -> None:
+    register("report", "score_audio.export.report.page:export_report", "A page to listen on")
     register(LABELS, "score_audio.export.labels:export_labels", "Bar labels for Audacity and Sonic Visualiser")
     register("midi", "score_audio.export.midi:export_midi", "The performance as MIDI")
     register("match", "score_audio.export.match:export_match", "The alignment as a match file")

@@ -22,11 +22,7 @@ LITTER = (".ds_store", "._", "thumbs.db", "desktop.ini", ".directory", ".score-a
 
 def check_folder(path: Path, *, inputs: Sequence[Path], exporters: Iterable[str], others: Sequence[Path] = ()) -> None:
     """Refuse a folder that is not ours to write in, without changing it. It may hold the `inputs` and `others`."""
-    nearest = next(place for place in (path, *path.parents) if place.exists())
-    if not nearest.is_dir():
-        raise ScoreAudioError(f"{nearest} is a file; the output must be a folder")
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise ScoreAudioError(f"cannot write in {nearest}; choose another output folder, or change its permissions")
+    check_writable(path)
     ours = OURS | set(exporters)
     # A link to an input is kept as safe as the input itself.
     places = {place for given in inputs for place in (given.resolve(), given.parent.resolve() / given.name)}
@@ -47,6 +43,14 @@ def check_folder(path: Path, *, inputs: Sequence[Path], exporters: Iterable[str]
                 raise ScoreAudioError(
                     f"the input {place} lies where results are written; copy it elsewhere, or choose another folder"
                 )
+
+
+def check_writable(path: Path) -> None:
+    nearest = next(place for place in (path, *path.parents) if place.exists())
+    if not nearest.is_dir():
+        raise ScoreAudioError(f"{nearest} is a file; the output must be a folder")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise ScoreAudioError(f"cannot write in {nearest}; choose another output folder, or change its permissions")
 
 
 def check_exporters(exporters: Iterable[Offer]) -> None:

@@ -55,6 +55,10 @@ class _RevoiceOptions(TypedDict, total=False):
     revoicer: Annotated[str, About(_PLUGIN, "NAME", DEFAULT_REVOICER)]
 
 
+class TransferOptions(_RevoiceOptions, total=False):
+    octave: Annotated[int | None, About("Move every note by this many octaves.", "N", None, (-3, 3))]
+
+
 class _AssignOptions(TypedDict, total=False):
     assign: Annotated[
         Texts, About("""Such as viola=horn, violin-2=flute:17-32:8va or 'viola="a soft horn"'.""", _ASSIGNMENT, ())
@@ -94,6 +98,6 @@ def _checked(name: str, value: Any, type_: Any, about: About) -> object:
         return (value,) if isinstance(value, str) else tuple(value)
     if choices(type_) and value not in choices(type_):
         raise ScoreAudioError(f"{name} cannot be {value!r}; choose from {', '.join(choices(type_))}")
-    if about.within and not about.within[0] <= value <= about.within[1]:
+    if about.within and value is not None and not about.within[0] <= value <= about.within[1]:
         raise ScoreAudioError(f"the {name} {value} is out of range; choose from {about.within[0]} to {about.within[1]}")
     return value

@@ -138,7 +138,7 @@ class Pipeline:
                     handover.notes(self.alignment),
                     stem,
                     handover.target,
-                    ensemble=Ensemble(self.audio, self.alignment.notes),
+                    ensemble=Ensemble(self.audio, self.alignment.notes, self.alignment.score.parts),
                     seed=self.job.options["seed"],
                     progress=progress,
                 )

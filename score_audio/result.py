@@ -43,11 +43,13 @@ class Result:
         if self.reused:
             lines.append(f"Unchanged, so not run again: {', '.join(self.reused)}.")
         lines += [f"The files that this run replaced are kept in {short(version)}" for version in self.versions]
-        written = [(project.folder / NOTES, "the time of every note")]
+        exports = dict(self.exports)
+        written = [(page, "open this first: the score, to listen along with") for page in exports.pop("report", ())]
+        written.append((project.folder / NOTES, "the time of every note"))
         if project.stems:
             bars = f"; silent outside bars {project.bars.text}" if project.bars else ""
             written.append((project.folder / STEMS, ", ".join(_stem(project, name) for name in project.stems) + bars))
-        written += [(path, "") for paths in self.exports.values() for path in paths]
+        written += [(path, "") for paths in exports.values() for path in paths]
         lines += ["", "Results:", *table((short(path), about) for path, about in written)]
         sounds = [(path, f"the recording without {name}") for name, path in project.minus.items()]
         if project.mix:
@@ -67,7 +69,8 @@ def _stem(project: Project, name: str) -> str:
 def _buried(project: Project) -> Iterator[str]:
     if quiet := buried(project.levels):
         names = ", ".join(f"{name} ({-level:.0f} dB)" for name, level in quiet.items())
-        yield f"Too far below the rest of the recording to trust: {names}."
+        remedy = " Try --stems sections or --stems families." * (len(quiet) > LISTED)
+        yield f"Too far below the recording to trust: {names}.{remedy}"
 
 
 def _unisons(project: Project) -> Iterator[str]:

@@ -60,7 +60,7 @@ class Fakes:
             yield {name: block * sum(SHARES.get(part, 0.1) for part in parts) for name, parts in groups.items()}
             progress((start - span[0]) / (span[1] - span[0]))
 
-    def _revoice(self, notes, stem, target, *, ensemble=None, seed, progress):
+    def _revoice(self, notes, stem, target, *, ensemble, seed, progress):
         self.replayed.append(notes)
         yield stem.read(0, stem.frames) * (NEW_LEVEL + seed)
 
@@ -84,6 +84,7 @@ class Fakes:
     @hookimpl
     def register_exporters(self, register):
         register("links", self.exporter)
+        register("report", lambda project, folder: [])  # the real one takes longer than all the rest
 
 
 def write_noise(path, seed=0, seconds=13):

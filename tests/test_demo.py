@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from click.testing import CliRunner
 from fakes import Job, contents, read
 
@@ -45,6 +46,18 @@ def test_the_horn_takes_the_violas_place_at_its_level(demo):
     np.testing.assert_allclose(read(project.mix), recording - viola + horn, atol=1e-5)
     assert 0.25 < viola.std() / recording.std() < 0.75  # it is one of four equal players
     assert 0.5 < horn.std() / viola.std() < 2
+
+
+def test_transfer_replays_the_start_of_the_viola_stem_with_no_score(demo, tmp_path, monkeypatch):
+    project = demo[0]
+    monkeypatch.chdir(tmp_path)
+    viola = read(project.stems["viola"])[: 3 * project.rate]
+    soundfile.write("viola.flac", viola, project.rate)
+    result = CliRunner().invoke(main, ["transfer", "viola.flac", "--to", "horn", "-o", "new/horn.wav", "--gain", "-6"])
+    assert result.stdout.endswith("Play:\n  new/horn.wav\n")
+    assert list(contents(tmp_path / "new")) == ["horn.wav"]
+    horn = read("new/horn.wav")
+    assert horn.shape == viola.shape and 0.35 < horn.std() / viola.std() < 0.7
 
 
 def test_a_second_demo_changes_nothing_and_does_not_load_torch(demo):

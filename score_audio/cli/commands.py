@@ -9,7 +9,7 @@ import score_audio
 from score_audio.builtin import DEMO_FOLDER
 from score_audio.cli.group import HOOKS, TRACEBACK, Main, hooks
 from score_audio.cli.options import Function, with_options
-from score_audio.options import AlignOptions, InspectOptions, RunOptions, SeparateOptions
+from score_audio.options import AlignOptions, InspectOptions, RunOptions, SeparateOptions, TransferOptions
 from score_audio.plugins import Plugins
 
 
@@ -76,6 +76,16 @@ def separate(**options: Any) -> None:
 def run(**options: Any) -> None:
     """Align, separate, replay parts on other instruments, mix and export."""
     _show(score_audio.api.run, **options, notice=click.echo)
+
+
+@main.command()
+@click.argument("recording", metavar="SOLO_AUDIO")
+@click.option("--to", required=True, metavar="INSTRUMENT", help="A name, or a prompt such as 'a soft, distant horn'.")
+@click.option("-o", "--output", required=True, metavar="FILE", help="The WAV file to write.")
+@with_options(TransferOptions)
+def transfer(**options: Any) -> None:
+    """Replay a solo recording, with no score, on another instrument."""
+    _show(score_audio.api.transfer, **options)
 
 
 @main.command()
