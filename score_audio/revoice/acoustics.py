@@ -63,7 +63,7 @@ def _endings(ensemble: Ensemble) -> Iterator[Ending]:
     notes, audio = ensemble.notes, ensemble.recording
     onsets, offsets, pitches = np.reshape([(n.onset, n.offset, n.note.pitch + n.cents / 100) for n in notes], (-1, 3)).T
     f0 = hertz(pitches)
-    ringing = {part.name for part in getattr(ensemble, "parts", ()) if part.instrument in RINGING}
+    ringing = {part.name for part in ensemble.parts if part.instrument in RINGING}
     damped = [
         index
         for index, played in enumerate(notes)
@@ -85,15 +85,15 @@ def _tails(audio: Audio, ending: Ending) -> Iterator[Tail]:
     grid = Grid(audio.rate, 64 * round(WINDOW * audio.rate / 64), round(STEP * audio.rate))
     frame, length = round(ending.played.offset / grid.frame_seconds), ending.played.offset - ending.played.onset
     power = (np.abs(grid.spectra(audio, frame - BEFORE, frame + AFTER)) ** 2).sum(axis=0) + 1e-20
-    begun = TIMES > STEP - length
-    held = begun & (TIMES < -min(WINDOW, length / 4))
+    begun = STEP - length < TIMES
+    held = begun & (-min(WINDOW, length / 4) > TIMES)
     for hz, seconds in zip(ending.hz, ending.seconds, strict=True):
         centre = round(hz / grid.bin_hz)
         reach = 1 + round(0.008 * centre)  # for vibrato
         track = power[:, centre - reach : centre + reach + 1].mean(axis=1)
         beside = np.percentile(power[TIMES > SHORTEST_TAIL, max(0, centre - 20) : centre + 20].mean(axis=0), 25)
         if (level := track[held].mean()) > CLEAR * beside:
-            yield Tail(np.where(begun & (TIMES <= seconds), 10 * np.log10(track / level), np.nan), length)
+            yield Tail(np.where(begun & (seconds >= TIMES), 10 * np.log10(track / level), np.nan), length)
 
 
 def _fit(times: Curve, decibels: Curve, weights: Curve, note_seconds: float) -> Room:

@@ -47,7 +47,7 @@ class CompactRevoicer:
 
         target = Target(target) if isinstance(target, str) else target
         hop = frame_hop(stem.rate)
-        power, bend = measure_power(stem, hop), partial(measure_bend, stem, hop)
+        power, bend = measure_power(stem, hop, ensemble), partial(measure_bend, stem, hop)
         player = Player(
             self.network, notes, target.timbre, power=average(power.mean(axis=0)), rate=stem.rate, seed=seed, bend=bend
         )

@@ -35,7 +35,7 @@ def place(
 ) -> Iterator[Block]:
     """Give blocks in the stem's format, from mono ones of BLOCK_FRAMES frames that are near its level.
 
-    `power` is from `measure_power(stem)`, and `sounding` says in which of its frames a note is played.
+    `power` is from `measure_power`, and `sounding` says in which of its frames a note is played.
     """
     hop, done = frame_hop(stem.rate), 0
     response = room_response(room, measure_position(stem, power, hop), stem.rate)

@@ -35,7 +35,8 @@ def room_response(room: Room, position: Position, rate: int) -> Block:
     """(channels, samples) with the position's balance. The reverberation is as even as that allows."""
     tails = _reverberation(room.decay, rate, len(position.power))
     if position.coherent:
-        tails, reverberant = tails[:1] * position.signs[:, None], room.wet * position.power
+        tails[:] = tails[0] * position.signs[:, None]
+        reverberant = room.wet * position.power
     else:
         reverberant = np.minimum(room.wet, (1 - LEAST_DIRECT) * position.power)
     response = tails * np.sqrt(reverberant)[:, None]
