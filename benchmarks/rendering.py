@@ -1,22 +1,42 @@
 """Performances whose every note time is known: a score, played by FluidSynth with a wandering tempo."""
 
+import argparse
 import subprocess
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import soundfile
 from scipy.ndimage import gaussian_filter1d
-from scipy.signal import oaconvolve
+from scipy.signal import lfilter, oaconvolve
 
 from score_audio import Alignment, ArrayAudio, PlayedBar, PlayedNote, Score
 from score_audio.align.findings import ways_back
 from score_audio.export.midi import write_midi
+from score_audio.score.corrections import only_movement
+from score_audio.score.musicxml import read_musicxml
 
 RATE = 16000
+
+
+def arguments(description: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("scores", type=Path, nargs="+", help="folders of MusicXML files")
+    parser.add_argument("--soundfont", type=Path, default=Path("/usr/share/sounds/sf2/FluidR3_GM.sf2"))
+    parser.add_argument("--seed", type=int, default=0)
+    return parser.parse_args()
+
+
+def movements(folders: Sequence[Path]) -> Iterator[tuple[str, Score, Score]]:
+    """Each movement's name, its file's whole score, and that score cut down to it."""
+    for path in (path for folder in folders for path in sorted(folder.iterdir())):
+        if path.suffix in (".mxl", ".musicxml", ".xml"):
+            whole = read_musicxml(path)
+            for movement in sorted({bar.movement for bar in whole.bars}):
+                yield f"{path.stem} {movement}", whole, only_movement(whole, movement)
 
 
 def random_order(score: Score, rng: np.random.Generator) -> list[int]:
@@ -73,3 +93,29 @@ def in_hall(audio: ArrayAudio, rng: np.random.Generator, seconds: float = 1.6) -
     response /= np.linalg.norm(response)
     response[0] = 1
     return replace(audio, samples=oaconvolve(audio.samples, response[None].astype(np.float32))[:, : audio.frames])
+
+
+def roughened(audio: ArrayAudio, rng: np.random.Generator) -> ArrayAudio:
+    """A bad recording: 20 cents of flutter, 3 s of reverberation, rumble 6 dB down and, half of the time, no bass."""
+    time = np.arange(audio.frames)
+    flutter = 2 * np.pi * 5.5 / audio.rate
+    sound = np.interp(time + 0.012 * np.sin(flutter * time) / flutter, time, audio.samples[0]).astype(np.float32)
+    sound = in_hall(ArrayAudio(sound[None], audio.rate), rng, 3).samples
+    sound = np.diff(sound, prepend=0) if rng.random() < 0.5 else sound
+    rumble = lfilter([1], [1, -0.9], rng.standard_normal(audio.frames))
+    return ArrayAudio((sound + 0.5 * sound.std() * rumble / rumble.std()).astype(np.float32), audio.rate)
+
+
+def excerpt(performance: Alignment, start: float, stop: float) -> Alignment:
+    """The notes that begin between two times, counted from the first."""
+    notes = [played for played in performance.notes if start <= played.onset < stop]
+    moved = (replace(n, onset=n.onset - start, offset=min(n.offset, stop) - start) for n in notes)
+    return replace(performance, bars=(), notes=tuple(moved))
+
+
+def onset_errors(truth: Alignment, found: Iterable[PlayedNote]) -> np.ndarray:
+    """For each note found, how far it is from the nearest time at which it was played."""
+    onsets = defaultdict(list)
+    for played in truth.notes:
+        onsets[played.part, played.note].append(played.onset)
+    return np.array([min((abs(n.onset - at) for at in onsets[n.part, n.note]), default=np.inf) for n in found])

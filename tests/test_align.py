@@ -254,7 +254,7 @@ def test_silence_is_refused(frames):
 
 
 def test_noise_alone_is_refused():
-    with pytest.raises(ScoreAudioError, match="no passage"):
+    with pytest.raises(ScoreAudioError, match="does not follow the score"):
         align(compose(), mono(np.random.default_rng(0).standard_normal(10 * RATE)))
 
 

@@ -1,22 +1,25 @@
 """The built-in aligner: the ensemble's path through the score first, then each note's own time."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from score_audio.align import features, notes
 from score_audio.align.anchors import in_order, quoted
-from score_audio.align.cells import pooled
+from score_audio.align.cells import POOL, pooled
 from score_audio.align.chords import list_chords, time_chords
+from score_audio.align.confidence import confidence
 from score_audio.align.features import Tuning
 from score_audio.align.naming import clock
 from score_audio.align.performance import NOT_HEARD, Performance, unfold
-from score_audio.align.route import choose_reading, find_route
+from score_audio.align.presence import absent_parts
+from score_audio.align.route import find_route
 from score_audio.align.written import Written
 from score_audio.audio.source import Audio
 from score_audio.errors import ScoreAudioError
 from score_audio.score.model import Score
-from score_audio.stages import LONGEST, Alignment, Anchor, PlayedBar, PlayedNote, Progress, no_progress
+from score_audio.stages import LONGEST, Alignment, Anchor, PlayedBar, PlayedNote, Progress, no_progress, share
 
 FLATTEST, SHARPEST = -230, 130  # cents: A = 392 to 466 Hz, and a little over
 
@@ -38,8 +41,10 @@ class HarmonicAligner:
         duration, anchors = audio.frames / audio.rate, in_order(score, anchors)
         _check(score, duration, anchors)
         written = Written.of(score)
-        tuning, played, bars = _follow(written, audio, anchors, _share(progress, 0, 0.68))
-        timed = notes.time_notes(written, played, audio, tuning, _share(progress, 0.68, 1))
+        tuning, played, bars = follow(written, audio, anchors, force, share(progress, 0, 0.68))
+        _check_passes(score, bars, anchors)
+        timed, signs = notes.time_notes(written, played, audio, tuning, share(progress, 0.68, 1))
+        chances = confidence(signs, timed.onset)
 
         onsets = np.clip(timed.onset * notes.FRAME, 0, max(duration - notes.FRAME, 0))
         offsets = np.minimum(np.maximum(timed.offset * notes.FRAME, onsets + notes.FRAME), duration)
@@ -51,7 +56,7 @@ class HarmonicAligner:
                 onset=float(onsets[row]),
                 offset=float(offsets[row]),
                 cents=float(timed.cents[row]),
-                confidence=float(timed.confidence[row]),
+                confidence=float(chances[row]),
             )
             for row in np.argsort(onsets, kind="stable")
         ]
@@ -75,27 +80,36 @@ def _check(score: Score, duration: float, anchors: Sequence[Anchor]) -> None:
             )
 
 
-def _follow(
-    written: Written, audio: Audio, anchors: Sequence[Anchor], progress: Progress
+def _check_passes(score: Score, bars: Sequence[PlayedBar], anchors: Sequence[Anchor]) -> None:
+    hearings = defaultdict(list)
+    for bar in bars:
+        hearings[bar.bar].append(bar)
+    for anchor in anchors:
+        found = min(hearings[anchor.bar], key=lambda bar: abs(bar.onset - anchor.seconds), default=None)
+        if found and anchor.pass_number not in (None, found.pass_number):
+            raise ScoreAudioError(
+                f"the anchor {quoted(score, anchor)} is on pass {found.pass_number} of that bar, which is first heard "
+                f"at {clock(hearings[anchor.bar][0].onset)}; change the pass, leave it out, or anchor the earlier ones"
+            )
+
+
+def follow(
+    written: Written, audio: Audio, anchors: Sequence[Anchor], force: bool, progress: Progress
 ) -> tuple[Tuning, Performance, list[PlayedBar]]:
     """The tuning, and what the ensemble played when."""
-    tuning = features.measure_tuning(audio, _share(progress, 0, 0.15))
-    long, short = features.band_powers(audio, tuning, _share(progress, 0.15, 0.48))
-    steps, middle = pooled(long), np.median(tuning.cents)
-    candidates = [shift for shift in (0, -1, 1, -2) if FLATTEST <= middle + 100 * shift <= SHARPEST]
-    shift, stretch = choose_reading(written, steps, candidates, _share(progress, 0.48, 0.72))
-    heard = features.harmony(features.transposed(steps, shift))
-    route = find_route(written, heard, stretch, anchors, _share(progress, 0.72, 0.82))
+    tuning = features.measure_tuning(audio, share(progress, 0, 0.15))
+    long, short = features.band_powers(audio, tuning, share(progress, 0.15, 0.48))
+    middle = np.median(tuning.cents)
+    semitones = [shift for shift in (0, -1, 1, -2) if FLATTEST <= middle + 100 * shift <= SHARPEST]
+    route = find_route(written, pooled(long), semitones, anchors, force, share(progress, 0.48, 0.82))
     if not route.legs:
         raise ScoreAudioError(NOT_HEARD)
-    harmony = features.harmony(features.fresh(features.transposed(long, shift)))
-    attacks = features.attacks(features.transposed(short, shift))
-    del long, short  # an hour of them is 130 MB
+    foreign = np.repeat(route.foreign, POOL)[: len(long)]
+    long[foreign] = short[foreign] = 0
+    long, short = features.transposed(long, route.shift), features.transposed(short, route.shift)
     chords = list_chords(written, route)
-    timing = time_chords(written, route, chords, harmony, attacks, _share(progress, 0.82, 1))
-    return Tuning(tuning.seconds, tuning.cents + 100 * shift), *unfold(written, route, chords, timing)
-
-
-def _share(progress: Progress, start: float, end: float) -> Progress:
-    """Progress for a step that takes the work from `start` to `end`."""
-    return lambda done: progress(start + (end - start) * done)
+    harmony, attacks = features.harmony(features.fresh(long)), features.attacks(short)
+    timing = time_chords(written, route, chords, harmony, attacks, share(progress, 0.82, 1))
+    played, bars = unfold(written, route, chords, timing)
+    played = played.take(~np.isin(written.part[played.note], absent_parts(written, played, long, route.stretch)))
+    return Tuning(tuning.seconds, tuning.cents + 100 * route.shift), played, bars

@@ -5,7 +5,7 @@ pays for lasting longer or shorter than the local tempo says.
 """
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -76,7 +76,10 @@ def list_chords(written: Written, route: Route) -> Chords:
         starts = sorted({*pinned, *(start for start in starts if not (np.abs(pinned - start) < TOUCH).any())})
         if open_end:
             high = min(written.start[last] if last < len(written.start) else written.end.max(), limit)
-        anchors.update({len(rows) + bisect_left(starts, at): a for at, a in zip(pinned, leg.anchors, strict=True)})
+        for position, anchor in zip(pinned, leg.anchors, strict=True):
+            half = (position - written.barlines[anchor.bar]) * route.stretch / 2  # of that rest
+            chord = len(rows) + bisect_left(starts, position)
+            anchors[chord] = replace(anchor, seconds=anchor.seconds + half, within=anchor.within + half)
         sure_from = min(leg.start + doubt if late else -np.inf, pinned.min(initial=np.inf))
         sure_to = max(leg.end - doubt if open_end else np.inf, pinned.max(initial=-np.inf))
         for start, end in zip(starts, [*starts[1:], max([high, *(pinned + TOGETHER)])], strict=False):
@@ -92,7 +95,7 @@ def time_chords(
 ) -> Timing:
     """`harmony` and `attacks` describe each frame of the recording."""
     # The depths of a long pause are left out, so that the band reaches across it.
-    paused = binary_erosion(route.idle, iterations=6)
+    paused = binary_erosion(route.idle, iterations=6, border_value=1)
     frames = np.flatnonzero(~np.repeat(paused, POOL)[: len(harmony)])
     sounding = expected_harmony(written.roll(chords.start, chords.end))
     beginning = ATTACK * expected_attacks(written.entries(chords.start, chords.end))

@@ -1,6 +1,7 @@
 """Where each note begins and ends, given its gain."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +36,9 @@ class Joins:
             gaps = np.diff(moments, prepend=-np.inf, append=np.inf)
             room[:, own, 0] = gaps[index], gaps[index + 1]
         before, after = np.concatenate(pairs).T
-        return cls(before, after, (-room[0] < 2 * LAGS) & (room[1] > 2 * LAGS))
+        return cls(
+            before, after, (-room[0] < 2 * LAGS) & (room[1] > 2 * LAGS) & (np.abs(LAGS) <= notes.leeway[:, None])
+        )
 
 
 def _loudness(gain: Floats) -> Floats:
@@ -67,8 +70,13 @@ def _evidence(fitted: Gains, notes: Notes, joins: Joins) -> Floats:
     return evidence + FLUX * fitted.around(fitted.flux, every, notes.onset)
 
 
-def onsets(fitted: Gains, notes: Notes, joins: Joins) -> tuple[Floats, Floats]:
-    """Each note's own onset, and how sure that is, from 0 to 1."""
+class Onsets(NamedTuple):
+    frame: Floats
+    alone: Floats  # the share of the evidence that is for an onset near it
+
+
+def onsets(fitted: Gains, notes: Notes, joins: Joins) -> Onsets:
+    """Each note's own onset."""
     evidence = _evidence(fitted, notes, joins)
     odds = np.exp(evidence - evidence.max(axis=1, keepdims=True)) * joins.allowed
     # How closely this ensemble keeps together decides how much evidence it takes to move a note from its chord.
@@ -77,9 +85,9 @@ def onsets(fitted: Gains, notes: Notes, joins: Joins) -> tuple[Floats, Floats]:
     # Squared, because every attack is blurred, which makes a loose ensemble look tighter than it is.
     belief = odds * np.exp(-np.abs(LAGS) / (1.25 * spread**2))
     best = belief.argmax(axis=1)
-    near = (belief * (np.abs(LAGS - LAGS[best, None]) <= 4)).sum(axis=1) / belief.sum(axis=1)
-    strength = evidence[np.arange(len(best)), best].clip(0)
-    return notes.onset.round() + LAGS[best], near * (1 - np.exp(-strength / 3))
+    loosely = odds * np.exp(-np.abs(LAGS) / 12)
+    alone = (loosely * (np.abs(LAGS - LAGS[best, None]) <= 4)).sum(axis=1) / loosely.sum(axis=1)
+    return Onsets(notes.onset.round() + LAGS[best], alone)
 
 
 def offsets(fitted: Gains, notes: Notes, joins: Joins, onset: Floats) -> Floats:

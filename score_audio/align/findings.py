@@ -1,6 +1,6 @@
 """What an alignment found, in plain words."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
@@ -22,7 +22,7 @@ def describe(alignment: Alignment) -> list[str]:
     lines = _tuning(alignment)
     for movement, group in groupby(alignment.bars, lambda played: score.bars[played.bar].movement):
         bars = list(group)
-        story = "; ".join(_story(score, [played.bar for played in bars]))
+        story = "; ".join(_story(score, bars))
         if several:
             lines.append(f"Movement {movement}, {clock(bars[0].onset, 0)} to {clock(bars[-1].offset, 0)}: {story}")
         else:
@@ -76,8 +76,9 @@ def _span(score: Score, first: int, last: int) -> str:
     return f"bar {low}" if low == high else f"bars {low}–{high}"
 
 
-def _story(score: Score, bars: Sequence[int]) -> Iterator[str]:
+def _story(score: Score, played: Sequence[PlayedBar]) -> Iterator[str]:
     """One movement's passages, each with what happened at its end. A repeat's second time through goes unsaid."""
+    bars = [each.bar for each in played]
     movement = score.bars[bars[0]].movement
     order = [bar for bar in score.order if score.bars[bar].movement == movement]
     edges = set(pairwise(order))
@@ -86,11 +87,12 @@ def _story(score: Score, bars: Sequence[int]) -> Iterator[str]:
     jumps = {source: kind for (source, _), kind in returns.items() if kind != "repeat"}
     start: int | None = bars[0]  # of the passage not yet told; None during a repeat
     repeated, jumped = -1, -1  # the bars at which the last repeat and the last jump were taken
-    for bar, following in zip(bars, [*bars[1:], None], strict=True):
+    for bar, after in zip(bars, [*played[1:], None], strict=True):
+        following = after.bar if after else None
         if start is None and bar > repeated:
             start = bar
         kind = returns.get((bar, following)) if following is not None else None
-        onward = following is not None and not kind and (following == bar + 1 or (bar, following) in edges)
+        onward = bool(after and not kind and not after.missed and (after.bar == bar + 1 or (bar, after.bar) in edges))
         # The repeat sign that is left behind here, perhaps in a first ending that is passed over.
         passed = [b for b in range(bar, following if following and onward else bar + 1) if b in repeats]
         events = []
@@ -105,7 +107,7 @@ def _story(score: Score, bars: Sequence[int]) -> Iterator[str]:
             events.append(f"{jumps[bar]} skipped")
         elif following is None and bar < order[-1] and not events:
             events.append("stopping early")
-        if events or (following != bar + 1 and not (onward and start is None)):
+        if events or not onward or (following != bar + 1 and start is not None):
             if start is not None:
                 events.insert(0, _span(score, start, bar))
             elif not kind and bar < repeated:
@@ -118,17 +120,17 @@ def _story(score: Score, bars: Sequence[int]) -> Iterator[str]:
         elif kind:
             jumped = bar
         elif following is not None and not onward:
-            yield (
-                f"{_span(score, bar + 1, following - 1)} cut" if following > bar else "a turn back that is not written"
-            )
+            yield _cut(score, bar, following)
+
+
+def _cut(score: Score, bar: int, following: int) -> str:
+    if following > bar + 1:
+        return f"{_span(score, bar + 1, following - 1)} cut"
+    return f"a cut {'into' if following > bar else 'back to'} {_span(score, following, following)}"
 
 
 def ways_back(score: Score) -> dict[tuple[int, int], str]:
     """Each way back, as (from, to), and whether it is a "repeat", a "D.C." or a "D.S."."""
-    order = score.order
-    backward = Counter(edge for edge in pairwise(order) if edge[1] <= edge[0])
-    kinds = {}
-    for source, target in backward:
-        spans_another = any(target <= to <= at <= source and (at, to) != (source, target) for at, to in backward)
-        kinds[source, target] = ("D.C." if target == order[0] else "D.S.") if spans_another else "repeat"
-    return kinds
+    backward = [edge for edge in pairwise(score.order) if edge[1] <= edge[0]]
+    last = dict(backward)  # a bar that has both makes its jump after its repeat
+    return {(bar, to): (last[bar] == to and score.bars[bar].jump) or "repeat" for bar, to in backward}

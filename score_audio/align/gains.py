@@ -25,12 +25,12 @@ class Notes:
     onset: Floats
     offset: Floats
     cents: Floats
-    confidence: Floats
+    leeway: Indices  # how far its onset may move
 
     def take(self, rows: Indices, origin: int = 0) -> "Notes":
         """A copy of some rows, with times counted from the frame `origin`."""
         onset, offset = self.onset[rows] - origin, self.offset[rows] - origin
-        return Notes(self.part[rows], self.pitch[rows], onset, offset, self.cents[rows], self.confidence[rows])
+        return Notes(self.part[rows], self.pitch[rows], onset, offset, self.cents[rows], self.leeway[rows])
 
 
 @dataclass(frozen=True)

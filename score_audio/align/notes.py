@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from score_audio.align import edges, intonation
-from score_audio.align.features import UNRELATED, Tuning
-from score_audio.align.gains import BINS, GRID, Gains, Notes
+from score_audio.align import confidence, edges, intonation
+from score_audio.align.features import Tuning
+from score_audio.align.gains import BINS, FREE, GRID, Gains, Notes
 from score_audio.align.performance import Performance
 from score_audio.align.spectrogram import Passage, frame_count
-from score_audio.align.written import Written
+from score_audio.align.written import Floats, Written
 from score_audio.audio.source import Audio
 from score_audio.harmonic.nmf import Matrix
 from score_audio.stages import Progress
@@ -18,13 +18,16 @@ from score_audio.stages import Progress
 FRAME = GRID.frame_seconds
 CHUNK = 2000  # frames that share one set of templates
 CONTEXT = 100  # frames fitted either side of a chunk
+ANCHORED = 8  # frames by which a player may be apart from a chord that the user has anchored
 
 
-def time_notes(written: Written, played: Performance, audio: Audio, tuning: Tuning, progress: Progress) -> Notes:
-    """A row for each row of `played`. Unpitched notes keep the ensemble's times."""
-    fits = np.clip((played.likeness - UNRELATED / 2) / 0.4, 0, 1)
+def time_notes(
+    written: Written, played: Performance, audio: Audio, tuning: Tuning, progress: Progress
+) -> tuple[Notes, Floats]:
+    """A row for each row of `played`, and its signs of confidence. Unpitched notes keep the ensemble's times."""
+    leeway, signs = np.where(played.anchored, ANCHORED, FREE), np.zeros((len(played.note), len(confidence.WEIGHTS)))
     part, pitch = written.part[played.note], written.pitch[played.note]
-    expected = Notes(part, pitch, played.onset / FRAME, played.offset / FRAME, tuning.at(played.onset), fits)
+    expected = Notes(part, pitch, played.onset / FRAME, played.offset / FRAME, tuning.at(played.onset), leeway)
     timed = expected.take(np.arange(len(part)))
     count = frame_count(audio, GRID)
     for start, stop in pairwise(np.linspace(0, count, -(-count // CHUNK) + 1).astype(int)):
@@ -32,19 +35,25 @@ def time_notes(written: Written, played: Performance, audio: Audio, tuning: Tuni
         rows = np.flatnonzero(written.pitched[played.note] & (expected.offset >= first) & (expected.onset < last))
         if len(rows):
             magnitude = Passage.read(audio, first * FRAME, last * FRAME).magnitude(GRID, first, last)[:, :BINS]
-            found = _time_chunk(magnitude / (magnitude.mean() + 1e-20), expected.take(rows, first))
+            found, their_signs = _time_chunk(
+                magnitude / (magnitude.mean() + 1e-20),
+                expected.take(rows, first),
+                played.likeness[rows],
+                played.liberty[rows],
+            )
             begins = (expected.onset[rows] >= start) & (expected.onset[rows] < stop)
             ends = (expected.offset[rows] >= start) & (expected.offset[rows] < stop)
             timed.onset[rows[begins]] = found.onset[begins] + first
             timed.offset[rows[ends]] = found.offset[ends] + first
             timed.cents[rows[begins]] = found.cents[begins]
-            timed.confidence[rows[begins]] = found.confidence[begins]
+            signs[rows[begins]] = their_signs[begins]
         progress(stop / count)
-    return timed
+    return timed, signs
 
 
-def _time_chunk(magnitude: Matrix, expected: Notes) -> Notes:
+def _time_chunk(magnitude: Matrix, expected: Notes, likeness: Floats, liberty: Floats) -> tuple[Notes, Floats]:
     joins, fitted = edges.Joins.of(expected), Gains.fit(magnitude, expected)
-    onset, sureness = edges.onsets(fitted, expected, joins)
-    notes = replace(expected, onset=onset, offset=edges.offsets(fitted, expected, joins, onset))
-    return replace(notes, cents=intonation.cents(magnitude, fitted, notes), confidence=expected.confidence * sureness)
+    onsets = edges.onsets(fitted, expected, joins)
+    notes = replace(expected, onset=onsets.frame, offset=edges.offsets(fitted, expected, joins, onsets.frame))
+    notes = replace(notes, cents=intonation.cents(magnitude, fitted, notes))
+    return notes, confidence.signs(fitted, expected, onsets, likeness, liberty)

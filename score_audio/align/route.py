@@ -4,16 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.ndimage import label, uniform_filter1d
 
 from score_audio.align.cells import STEP, Cells
 from score_audio.align.features import harmony, transposed
-from score_audio.align.search import BLOCK, Rules, Way, best_path, best_total
+from score_audio.align.recognition import Fit, Mask
+from score_audio.align.search import BLOCK, Path, Rules, Way, best_gains, best_path
 from score_audio.align.written import Floats, Written
+from score_audio.errors import ScoreAudioError
 from score_audio.harmonic.nmf import Matrix
-from score_audio.stages import Anchor, Progress
+from score_audio.stages import Anchor, Progress, no_progress, share
 
 STRETCHES = 2 ** np.arange(-2, 2.1, 0.5)  # seconds played for a second at the written tempo
+ANOTHER_PIECE = (
+    "the recording does not follow the score, and seems to be of another piece, movement or key; "
+    "check both files, or give --force to go on"
+)
 
 
 @dataclass(frozen=True)
@@ -31,8 +37,10 @@ class Leg:
 @dataclass(frozen=True)
 class Route:
     legs: list[Leg]
+    shift: int  # semitones by which the recording lies above the tuning that was measured
     stretch: float
-    idle: NDArray[np.bool_]  # for each step, whether the path waits through sound that is not the score's
+    idle: Mask  # for each step, whether the path waits
+    foreign: Mask  # and whether the sound is something else, such as talk
 
 
 def choose_reading(written: Written, power: Matrix, semitones: Sequence[int], progress: Progress) -> tuple[int, float]:
@@ -50,7 +58,7 @@ def choose_reading(written: Written, power: Matrix, semitones: Sequence[int], pr
         cells = Cells(written, stretch)
         for shift in shifts:
             # A slight lean to the page settles recordings that fit anything.
-            fits[shift, float(stretch)] = best_total(cells, heard[shift]) - 0.1 * abs(np.log2(stretch))
+            fits[shift, float(stretch)] = _merit(cells, heard[shift]) - 0.1 * abs(np.log2(stretch))
             progress(len(fits) / (3 * len(semitones) + 6))
 
     # The path bends enough for every third tempo to settle the semitone.
@@ -64,11 +72,48 @@ def choose_reading(written: Written, power: Matrix, semitones: Sequence[int], pr
     return max(fits, key=fits.__getitem__)
 
 
-def find_route(written: Written, heard: Matrix, stretch: float, anchors: Sequence[Anchor], progress: Progress) -> Route:
-    """The best path for `heard`, the harmony of each step."""
-    cells = Cells(written, stretch)
-    rules = Rules.of(cells, len(heard), anchors)
-    path, way = best_path(cells, heard, rules, progress)
+def _merit(cells: Cells, heard: Matrix) -> float:
+    """The best total, in which stretches that fit only loosely count for little, as talk fits some tempi better."""
+    added, most = (uniform_filter1d(gains, 32).clip(0) for gains in best_gains(cells, heard))
+    return float(np.sum(added * (added / (most + 0.01)) ** 2))
+
+
+def find_route(
+    written: Written,
+    power: Matrix,
+    semitones: Sequence[int],
+    anchors: Sequence[Anchor],
+    force: bool,
+    progress: Progress,
+) -> Route:
+    """The best path for `power`, the bands of each step, transposed by one of `semitones`."""
+    shift, stretch = choose_reading(written, power, semitones, share(progress, 0, 0.45))
+    cells, heard = Cells(written, stretch), harmony(transposed(power, shift))
+    rules = Rules.of(cells, len(heard))
+    path = best_path(cells, heard, rules, share(progress, 0.45, 0.8))
+    fit, foreign = Fit.of(cells, heard, path), np.zeros(len(heard), bool)
+    if fit.recognised():
+        foreign = fit.foreign()
+    elif not force:
+        raise ScoreAudioError(ANOTHER_PIECE)
+
+    stretches, _ = label(foreign)
+    foreign &= ~np.isin(stretches, stretches[Rules.of(cells, len(heard), anchors).step])  # the user knows better
+    if anchors or (path.way[foreign] != Way.IDLE).any():
+        power = power * ~foreign[:, None]
+        if foreign.mean() > 0.2:  # so much else may have misled the first choice
+            shift, stretch = choose_reading(written, power, semitones, no_progress)
+            cells = Cells(written, stretch)
+        rules = Rules.of(cells, len(heard), anchors)
+        path = best_path(cells, harmony(transposed(power, shift)), rules, share(progress, 0.8, 1))
+    legs, idle = _legs(written, cells, path, rules, anchors)
+    return Route(legs, shift, stretch, idle, foreign)
+
+
+def _legs(
+    written: Written, cells: Cells, best: Path, rules: Rules, anchors: Sequence[Anchor]
+) -> tuple[list[Leg], Mask]:
+    path, way = best.cell, best.way.copy()
     way[rules.step[way[rules.step] == Way.IDLE]] = Way.ON
     steps = np.flatnonzero(way != Way.IDLE)
     way[steps[1:][np.diff(cells.movement[path[steps]]) != 0]] = Way.CUT  # a movement begins afresh
@@ -81,4 +126,4 @@ def find_route(written: Written, heard: Matrix, stretch: float, anchors: Sequenc
         seconds = STEP * np.append(run[first], run[-1] + 1)
         begins = min([start[0], *(written.barlines[anchor.bar] for anchor in own)])
         legs.append(Leg(begins, end, joined, np.append(start, end), seconds, own))
-    return Route(legs, stretch, way == Way.IDLE)
+    return legs, way == Way.IDLE

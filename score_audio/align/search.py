@@ -7,15 +7,16 @@ cuts to anywhere.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from score_audio.align.cells import PAGE, STEP, Cells
 from score_audio.align.features import UNRELATED
-from score_audio.align.written import Indices
+from score_audio.align.written import Floats, Indices
 from score_audio.harmonic.nmf import Matrix
-from score_audio.stages import Anchor, Progress, no_progress
+from score_audio.stages import Anchor, Progress
 
 Totals = NDArray[np.float32]  # the best total of any path to each cell
 
@@ -38,6 +39,14 @@ class Way(IntEnum):
     IDLE = 1  # it waits through sound that is not the score's
     EDGE = 2
     CUT = 3
+
+
+class Path(NamedTuple):
+    """For each step."""
+
+    cell: Indices
+    way: Indices
+    gain: Floats  # less the price of the way
 
 
 @dataclass(frozen=True)
@@ -118,8 +127,8 @@ class _Block:
         return int(source), way
 
 
-def _forward(cells: Cells, heard: Matrix, rules: Rules) -> Iterator[tuple[Indices, Totals, Totals]]:
-    """For each block: the cells searched, and their totals before and after it, counted from the best before it."""
+def _forward(cells: Cells, heard: Matrix, rules: Rules) -> Iterator[tuple[_Block, list[Totals]]]:
+    """Each block, with its totals before it and after each step, counted from the best before it."""
     searched, totals = np.arange(len(cells.bar)), cells.opening
     for first in range(0, len(heard), BLOCK):
         pages = np.flatnonzero(np.diff(searched // PAGE, prepend=-1))
@@ -131,32 +140,37 @@ def _forward(cells: Cells, heard: Matrix, rules: Rules) -> Iterator[tuple[Indice
         before = np.full(len(chosen), -BARRED, np.float32)
         _, old, new = np.intersect1d(searched, chosen, assume_unique=True, return_indices=True)
         before[new] = totals[old] - totals.max()
-        *_, totals = _Block(cells, chosen, heard, first, rules).sweep(before)
-        searched = chosen
-        yield searched, before, totals
+        block = _Block(cells, chosen, heard, first, rules)
+        history = [before, *block.sweep(before)]
+        searched, totals = chosen, history[-1]
+        yield block, history
 
 
-def best_total(cells: Cells, heard: Matrix) -> float:
-    """How well `heard`, the harmony of each step, fits at best."""
-    return float(sum(after.max() for _, _, after in _forward(cells, heard, Rules.of(cells, len(heard)))))
+def best_gains(cells: Cells, heard: Matrix) -> tuple[Floats, Floats]:
+    """For each step of `heard`, its harmony: what it adds to the best total so far, and the most that any one cell gains."""
+    added, most = [], []
+    for block, history in _forward(cells, heard, Rules.of(cells, len(heard))):
+        added.append(np.diff([0, *(totals.max() for totals in history[1:])]))
+        most.append(block.gains.max(axis=1).clip(0))
+    return np.concatenate(added), np.concatenate(most)
 
 
-def best_path(cells: Cells, heard: Matrix, rules: Rules, progress: Progress = no_progress) -> tuple[Indices, Indices]:
-    """The cell at each step, and the Way that led there."""
+def best_path(cells: Cells, heard: Matrix, rules: Rules, progress: Progress) -> Path:
     # Only the totals at the start of each block are kept, and the block is worked out again on the way back.
     kept = []
-    for searched, before, after in _forward(cells, heard, rules):
-        kept.append((searched, before))
-        cell = int(searched[(after + cells.closing[searched]).argmax()])
+    for block, history in _forward(cells, heard, rules):
+        kept.append((block.searched, history[0]))
+        cell = int(block.searched[(history[-1] + cells.closing[block.searched]).argmax()])
         progress(0.5 * min(len(kept) * BLOCK / len(heard), 1))
-    path, ways = np.empty((2, len(heard)), np.intp)
+    path = Path(np.empty(len(heard), np.intp), np.empty(len(heard), np.intp), np.empty(len(heard)))
     for first in reversed(range(0, len(heard), BLOCK)):
         searched, before = kept.pop()
         block = _Block(cells, searched, heard, first, rules)
         history, place = [before, *block.sweep(before)], int(np.searchsorted(searched, cell))
         for step in reversed(range(len(block.gains))):
-            path[first + step] = searched[place]
-            place, ways[first + step] = block.retreat(step, history[step], place)
+            path.cell[first + step], total = searched[place], history[step + 1][place]
+            place, path.way[first + step] = block.retreat(step, history[step], place)
+            path.gain[first + step] = total - history[step][place]
         cell = int(searched[place])
         progress(1 - 0.5 * first / len(heard))
-    return path, ways
+    return path

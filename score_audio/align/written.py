@@ -40,6 +40,7 @@ class Written:
     pitch: Indices
     pitched: NDArray[np.bool_]
     barlines: Floats  # one more than there are bars
+    tempi: Floats  # for each bar
     order: tuple[int, ...]
     bars: range  # those that may be found
     movements: list[Movement]
@@ -64,10 +65,13 @@ class Written:
             top, fine, last = barlines[[min(own), own[-1] + 1, max(own) + 1]]
             movements.append(Movement(top, start[bar >= min(own)].min(initial=last), fine, last))
         end = np.maximum(end, start + 0.02)
-        return cls(notes, part, bar, start, end, pitch, pitched, barlines, score.order, bars, movements)
+        return cls(notes, part, bar, start, end, pitch, pitched, barlines, tempi, score.order, bars, movements)
 
     def bar_at(self, position: Floats | float) -> Indices:
         return np.searchsorted(self.barlines[1:-1], position + TOUCH).clip(self.bars[0], self.bars[-1])
+
+    def quarters_into(self, bar: int, position: float) -> float:
+        return round(max(float((position - self.barlines[bar]) * self.tempi[bar] / 60), 0.0), 4)
 
     def movement_at(self, position: Floats | float) -> Indices:
         """Indices into `movements`."""
