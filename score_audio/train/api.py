@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from score_audio.errors import ScoreAudioError
 from score_audio.train.analysis import analyse_clip
 from score_audio.train.bank import read_bank, write_bank
-from score_audio.train.loop import Run, fit
+from score_audio.train.loop import Recipe, Run, fit
 from score_audio.train.manifest import read_manifest
 from score_audio.train.mixtures import Mixtures
 from score_audio.train.prompts import embed_prompts
@@ -55,6 +56,49 @@ def train(
     report = report if is_first() else lambda _line: None
     if multitracks and (model, variant) != ("separator", "ours"):
         raise ScoreAudioError("only our separator can be fine-tuned on multitracks; leave them or the variant out")
+    check_run(model, output, run)
+    sources = []
+    if multitracks:
+        from score_audio.train.multitracks import Multitracks  # which needs the audio and score libraries
+
+        sources.append(Multitracks(multitracks, report).draw)
+    clips, rooms = load_corpus(model, samples, report)
+    if model == "separator":
+        recipe = separator_recipe([*sources, Mixtures(clips).draw], rooms, run.batch, variant)
+    else:
+        recipe = revoicer_recipe(clips, run.batch)
+    fit_and_export(recipe, run, output, report, start=SEPARATOR if multitracks else None)
+
+
+def run_for(output: Path, checkpoint: Path | None, **options: Any) -> Run:
+    return Run(checkpoint or output.parent / f"{output.stem}.checkpoint.safetensors", **options)
+
+
+def fit_and_export(recipe: Recipe, run: Run, output: Path, report: Report, *, start: Path | None = None) -> None:
+    fit(recipe, run, report, start=start)
+    if is_first():
+        export_weights(recipe.name, run.checkpoint, output)
+        report(f"Wrote {output}")
+
+
+def export_weights(model: str, checkpoint: Path, output: Path) -> None:
+    """A checkpoint without its optimiser."""
+    weights, _, about = read_weights(checkpoint, model)
+    write_weights(output, model, weights, {}, about)
+
+
+def make_bank(model: str, samples: Path, output: Path, *, megabytes: float, report: Report = print) -> None:
+    check_new(output)
+    kept = write_bank(output, model, load_corpus(model, samples, report), megabytes)
+    report(f"Wrote {kept} clips to {output}")
+
+
+def make_prompts(output: Path) -> None:
+    check_new(output)
+    embed_prompts(output)
+
+
+def check_run(model: str, output: Path, run: Run) -> None:
     if output.resolve() == run.checkpoint.resolve():
         raise ScoreAudioError(f"{output} can't be both the weights and the checkpoint; name two files")
     for path in (output, run.checkpoint):
@@ -66,44 +110,17 @@ def train(
             f"{output} exists but {run.checkpoint} does not, so new weights would replace trained ones; "
             "name its checkpoint, or another output"
         )
+    check_device(run.device)
+
+
+def check_device(device: str) -> None:
     try:
-        torch.zeros(1, device=run.device)
+        torch.zeros(1, device=device)
     except (RuntimeError, AssertionError) as error:
-        raise ScoreAudioError(f"torch cannot use the device {run.device!r}; try --device cpu") from error
-    sources = []
-    if multitracks:
-        from score_audio.train.multitracks import Multitracks  # which needs the audio and score libraries
-
-        sources.append(Multitracks(multitracks, report).draw)
-    clips, rooms = load_corpus(model, samples, report)
-    if model == "separator":
-        recipe = separator_recipe([*sources, Mixtures(clips).draw], rooms, run.batch, variant)
-    else:
-        recipe = revoicer_recipe(clips, run.batch)
-    fit(recipe, run, report, start=SEPARATOR if multitracks else None)
-    if is_first():
-        export_weights(model, run.checkpoint, output)
-    report(f"Wrote {output}")
+        raise ScoreAudioError(f"torch cannot use the device {device!r}; try --device cpu") from error
 
 
-def export_weights(model: str, checkpoint: Path, output: Path) -> None:
-    """A checkpoint without its optimiser."""
-    weights, _, about = read_weights(checkpoint, model)
-    write_weights(output, model, weights, {}, about)
-
-
-def make_bank(model: str, samples: Path, output: Path, *, megabytes: float, report: Report = print) -> None:
-    _check_new(output)
-    kept = write_bank(output, model, load_corpus(model, samples, report), megabytes)
-    report(f"Wrote {kept} clips to {output}")
-
-
-def make_prompts(output: Path) -> None:
-    _check_new(output)
-    embed_prompts(output)
-
-
-def _check_new(path: Path) -> None:
+def check_new(path: Path) -> None:
     _check_writable(path)
     if path.exists():
         raise ScoreAudioError(f"{path} exists; remove it or name another file")

@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-FILE = click.Path(path_type=Path)
-POSITIVE = click.FloatRange(min=0, min_open=True)
+from score_audio.train.options import FILE, run_options
 
 
 @click.group()
@@ -17,28 +16,12 @@ def train() -> None:
 def _add_model(model: str, summary: str, *, batch: int, learning_rate: float) -> click.Command:
     @train.command(model, help=f"{summary} SAMPLES is a folder with a manifest.csv, or a bank.")
     @click.argument("samples", type=FILE)
-    @click.option("-o", "--output", type=FILE, required=True, help="Where to write the weights.")
-    @click.option("--checkpoint", type=FILE, help="Resumed if it exists, and saved every minute. [default: beside -o]")
-    @click.option("--minutes", type=POSITIVE, default=60, show_default=True)
-    @click.option("--batch", type=click.IntRange(min=1), default=batch, show_default=True)
-    @click.option("--learning-rate", type=POSITIVE, default=learning_rate, show_default=True)
-    @click.option(
-        "--cool-down",
-        type=click.FloatRange(0, 1),
-        default=0.5,
-        show_default=True,
-        help="The share of the run over which the learning rate falls to zero. Give 0 if another run will follow.",
-    )
-    @click.option("--device", default="cpu", show_default=True)
-    @click.option("--workers", type=click.IntRange(min=0), default=0, help="Processes that make the data.")
-    @click.option("--compile", is_flag=True, help="Use torch.compile, which needs a C++ compiler.")
-    @click.option("--seed", type=click.IntRange(min=0), default=0)
-    def command(samples: Path, output: Path, checkpoint: Path | None, **options: Any) -> None:
+    @run_options(minutes=60, batch=batch, learning_rate=learning_rate)
+    def command(samples: Path, output: Path, **options: Any) -> None:
         from score_audio.train import api
 
         recipe = {name: options.pop(name) for name in ("variant", "multitracks") if name in options}
-        run = api.Run(checkpoint or output.parent / f"{output.stem}.checkpoint.safetensors", **options)
-        api.train(model, samples, output, run, **recipe, report=click.echo)
+        api.train(model, samples, output, api.run_for(output, **options), **recipe, report=click.echo)
 
     return command
 

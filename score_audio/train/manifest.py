@@ -33,36 +33,37 @@ class Entry:
 
 
 def read_manifest(path: Path) -> list[Entry]:
+    entries = []
+    for line, row in read_table(path, REQUIRED):
+        try:
+            entries.append(_entry(row))
+        except ValueError as error:
+            raise ScoreAudioError(f"{path}, line {line}: {error}") from error
+    if not entries:
+        raise ScoreAudioError(f"{path} lists no clips; add a row for each")
+    return entries
+
+
+def read_table(path: Path, required: tuple[str, ...]) -> list[tuple[int, dict[str, str]]]:
+    """The number and the cells of each line of a CSV file, as any spreadsheet saves it."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
     except OSError as error:
-        raise ScoreAudioError(f"cannot read {path} ({error.strerror}); name a folder that has a manifest") from error
+        raise ScoreAudioError(f"cannot read {path} ({error.strerror}); name a folder that has it") from error
     except UnicodeError as error:
         raise ScoreAudioError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
     for delimiter in ",;\t":
         rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
         for top, row in enumerate(rows):
             header = [_word(cell) for cell in row]
-            if set(REQUIRED) <= set(header):
-                return _entries(path, header, rows[top + 1 :], first_line=top + 2)
-    raise ScoreAudioError(f"{path} has no header row; it needs the columns {', '.join(REQUIRED)}")
+            if set(required) <= set(header):
+                filled = ((line, row + [""] * len(header)) for line, row in enumerate(rows[top + 1 :], top + 2))
+                return [(line, dict(zip(header, row, strict=False))) for line, row in filled if any(row)]
+    raise ScoreAudioError(f"{path} has no header row; it needs the columns {', '.join(required)}")
 
 
 def _word(cell: str) -> str:
     return "-".join(cell.lower().split())
-
-
-def _entries(path: Path, header: list[str], rows: list[list[str]], first_line: int) -> list[Entry]:
-    entries = []
-    for line, row in enumerate(rows, first_line):
-        if any(row):
-            try:
-                entries.append(_entry(dict(zip(header, row + [""] * len(header), strict=False))))
-            except ValueError as error:
-                raise ScoreAudioError(f"{path}, line {line}: {error}") from error
-    if not entries:
-        raise ScoreAudioError(f"{path} lists no clips; add a row for each")
-    return entries
 
 
 def _entry(row: dict[str, str]) -> Entry:

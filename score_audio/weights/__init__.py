@@ -24,14 +24,22 @@ def fingerprint(path: Path) -> str:
     return sha256(path)[:16]
 
 
-def read_weights(path: Path, model: str) -> tuple[dict[str, "Tensor"], dict[str, "Tensor"], dict[str, Any]]:
-    """The weights, the optimiser's state (which only checkpoints have) and the metadata of a `model` file."""
+def _read(path: Path, *, tensors: bool) -> tuple[dict[str, "Tensor"], dict[str, Any]]:
     try:
         with safe_open(path, "pt") as file:
             about = json.loads((file.metadata() or {}).get("score_audio", "{}"))
-            tensors = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118
+            return {name: file.get_tensor(name).float() for name in (file.keys() if tensors else ())}, about
     except (OSError, SafetensorError) as error:
         raise ScoreAudioError(f"cannot read {path} as weights ({error}); name a file that `train` wrote") from error
+
+
+def model_of(path: Path) -> str | None:
+    return _read(path, tensors=False)[1].get("model")
+
+
+def read_weights(path: Path, model: str) -> tuple[dict[str, "Tensor"], dict[str, "Tensor"], dict[str, Any]]:
+    """The weights, the optimiser's state (which only checkpoints have) and the metadata of a `model` file."""
+    tensors, about = _read(path, tensors=True)
     if about.get("model") != model:
         raise ScoreAudioError(f"{path} does not hold a {model}; name a file that `train {model}` wrote")
     if about["format"] > FORMAT:
