@@ -11,8 +11,6 @@ from score_audio.builtin import LABELS
 from score_audio.folder import OutputFolder
 from score_audio.manifest import Manifest, Record
 
-# These follow from the inputs alone. Anything else is a take or a correction, which the user may want back.
-CHEAP_TO_LOSE = ("score", "recording", "align", f"export {LABELS}", "separate", "minus")
 SIDE_RESULTS = ("export", "minus")  # no stage draws on them, and they stay for as long as they are true
 
 
@@ -52,11 +50,20 @@ class Cache:
         stored = self.folder.manifest.stages
         stale = self._stale()
         leaving = [stage for stage in stored if stage in stale or stage == replacing]
-        keep = any(not stage.startswith(CHEAP_TO_LOSE) or stored[stage].settings.get("anchors") for stage in stale)
-        self.folder.remove(leaving, keep=keep)
+        self.folder.remove(leaving, keep=any(map(self._worth_keeping, stale)))
         assignments = self.folder.manifest.assignments if "mix" in stored else []
         self.folder.manifest = self.inputs.model_copy(update={"stages": stored, "assignments": assignments})
         self.folder.save()
+
+    def _worth_keeping(self, stage: str) -> bool:
+        """Whether the user may want a stale result back: a take, a correction, or another choice of stems."""
+        old = self.folder.manifest.stages[stage]
+        if stage == "separate":
+            new = self.plan.get(stage)
+            return new is not None and (new.needs, new.settings["version"]) == (old.needs, old.settings["version"])
+        if stage == "align":
+            return bool(old.settings["anchors"])
+        return not stage.startswith(("score", "recording", "minus")) and stage != f"export {LABELS}"
 
     def _stale(self) -> list[str]:
         stored = self.folder.manifest.stages

@@ -75,6 +75,7 @@ def locked(path: Path) -> Iterator[None]:
     except Timeout as error:
         raise ScoreAudioError(f"another run is using {path}; wait for it, or choose another folder") from error
     try:
+        shutil.rmtree(path / SCRATCH, ignore_errors=True)  # a killed run's, which may be gigabytes
         yield
     finally:
         shutil.rmtree(path / SCRATCH, ignore_errors=True)

@@ -1,20 +1,15 @@
 """What a command did, and plain words for it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from score_audio.align.findings import describe
 from score_audio.folder import OutputFolder
-from score_audio.project import NOTES, STEMS, UNISONS, Project
-from score_audio.score.passage import name_bars
-from score_audio.separate.audibility import buried
-from score_audio.separate.unison import Unisons, between_stems
+from score_audio.project import NOTES, STEMS, Project
 from score_audio.text import short, table
-
-LISTED = 3  # pairs of parts in unison, beside those that are re-voiced
-RUNS = 8  # stretches of bars named for a pair
+from score_audio.trust import cautions
 
 
 @dataclass(frozen=True)
@@ -39,7 +34,7 @@ class Result:
     def summary(self) -> str:
         """What was found, then the files to open and to play."""
         project = self.project
-        lines = [*describe(project.alignment), *_unisons(project), *_buried(project), *self.remarks]
+        lines = [*describe(project.alignment), *cautions(project), *self.remarks]
         if self.reused:
             lines.append(f"Unchanged, so not run again: {', '.join(self.reused)}.")
         lines += [f"The files that this run replaced are kept in {short(version)}" for version in self.versions]
@@ -64,34 +59,3 @@ class Result:
 def _stem(project: Project, name: str) -> str:
     parts = project.groups.get(name, (name,))
     return name if parts == (name,) else f"{name} ({', '.join(parts)})"
-
-
-def _buried(project: Project) -> Iterator[str]:
-    if quiet := buried(project.levels):
-        names = ", ".join(f"{name} ({-level:.0f} dB)" for name, level in quiet.items())
-        remedy = " Try --stems sections or --stems families." * (len(quiet) > LISTED)
-        yield f"Too far below the recording to trust: {names}.{remedy}"
-
-
-def _unisons(project: Project) -> Iterator[str]:
-    """Every partner of a re-voiced part, then the pairs that share the most bars."""
-    found = between_stems(project.alignment, project.groups, project.bars)
-    assignments = [change.assignment for change in project.reassignment.changes]
-    replaced = {
-        (part, partner): {visit for visit in visits if any(a.part == part and a.takes(*visit) for a in assignments)}
-        for (part, partner), visits in found.items()
-    }
-    chosen: Unisons = {pair: visits for pair, visits in replaced.items() if visits}
-    pairs = [pair for pair in found if pair not in chosen and pair[::-1] not in chosen]
-    others = list({frozenset(pair): pair for pair in reversed(pairs)}.values())[::-1]
-    others.sort(key=lambda pair: -len(found[pair]))
-    shown = dict(sorted(chosen.items(), key=lambda item: -len(item[1]))) | {
-        pair: found[pair] for pair in others[:LISTED]
-    }
-    if shown:
-        yield f"In unison, so shared between stems by estimate ({short(project.folder / UNISONS)} has every bar):"
-    for (part, partner), visits in shown.items():
-        runs = name_bars(project.score, {bar for bar, _ in visits}).split(", ")
-        yield f"  {part} with {partner} in {', '.join(runs[:RUNS])}{' and more' * (len(runs) > RUNS)}"
-    if more := len(others[LISTED:]):
-        yield f"  and {more} more pair{'s' * (more > 1)}"

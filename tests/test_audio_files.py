@@ -1,4 +1,6 @@
+import sys
 import tracemalloc
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -120,6 +122,26 @@ def test_written_files_read_back_exactly_and_unclipped(tmp_path, monkeypatch, li
     assert soundfile.info(tmp_path / "a.wav").format == kind
     with open_wav(tmp_path / "a.wav") as audio:
         assert np.array_equal(audio.read(0, audio.frames), loud.samples)
+
+
+@given(st.lists(st.tuples(st.integers(0, 5000), st.sampled_from([0, 0.5, -0.5])), min_size=1, max_size=6))
+def test_silence_anywhere_in_a_file_reads_back_in_its_place(tmp_path_factory, runs):
+    pieces = [np.full((2, length), level, np.float32) for length, level in runs]
+    path, sound = tmp_path_factory.mktemp("gaps") / "a.wav", ArrayAudio(np.hstack(pieces), RATE)
+    writing.write_wav(path, pieces, like=sound)
+    assert np.array_equal(soundfile.read(path, dtype="float32", always_2d=True)[0].T, sound.samples)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the silence may take its full room")
+def test_a_file_over_4_gb_is_whole_to_another_reader(tmp_path):
+    frames = 1 << 30
+    with writing.wav_writer(tmp_path / "a.wav", SimpleNamespace(rate=96000, channels=2, frames=frames)) as write:
+        write.skip(frames - SWEEP.shape[1])
+        write(SWEEP)
+    with av.open(tmp_path / "a.wav") as container:
+        assert container.streams.audio[0].duration == frames
+    with open_wav(tmp_path / "a.wav") as audio:
+        assert np.array_equal(audio.read(frames - SWEEP.shape[1], frames), SWEEP)
 
 
 def test_decoding_never_holds_the_whole_recording(tmp_path):

@@ -153,8 +153,9 @@ def test_an_unwritable_folder_is_refused(monkeypatch):
     assert "cannot write in" in invoke("align hymn.musicxml hymn.wav -o out").stderr
 
 
-def test_ctrl_c_gets_one_line_and_leaves_no_half_written_file(job):
-    stop = "def stop(*_, **__):\n    raise KeyboardInterrupt\nfakes.separator.work = stop"
+@pytest.mark.parametrize("how", ["raise KeyboardInterrupt", "signal.raise_signal(signal.SIGTERM)"])
+def test_being_stopped_gets_one_line_and_leaves_no_half_written_file(job, how):
+    stop = f"import signal\ndef stop(*_, **__):\n    {how}\nfakes.separator.work = stop"
     Path("hooks.py").write_text(HOOKS + stop)
     result = invoke("separate hymn.musicxml hymn.wav -o out")
     assert result.exit_code == 130

@@ -258,9 +258,17 @@ def test_unisons_are_named_for_the_bars_that_are_replaced_and_only_between_stems
     job.do(api.separate)
     before = unisons(job, "viola", "cello")
     in_unison(job, [4, 5, 10])
-    assert "  viola with cello in bars 4–5\n" in job.run("viola=horn:4-5").summary()
+    assert "  viola in bars 4–5, with cello" in job.run("viola=horn:4-5").summary()
     assert unisons(job, "viola", "cello") == unisons(job, "cello", "viola") == before | {4, 5, 10}
-    assert "viola with cello" not in job.do(api.separate, group="low=viola,cello").summary()
+    assert "with cello" in job.do(api.separate, only="viola").summary()
+    job.do(api.separate, group="low=viola,cello")
+    assert not unisons(job, "viola", "cello")
+
+
+def test_stems_that_another_choice_replaces_are_kept_as_a_version(job):
+    viola = job.do(api.separate, only="viola").project.stems["viola"].read_bytes()
+    [version] = job.do(api.separate, only="cello").versions
+    assert Project.open(version).stems["viola"].read_bytes() == viola
 
 
 def test_a_stem_is_called_buried_by_its_level_while_it_plays(job):

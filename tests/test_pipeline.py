@@ -293,6 +293,21 @@ def test_a_stage_that_gives_bad_sound_leaves_the_folder_as_it_was(job, block):
     assert contents(job.out) == before
 
 
+@pytest.mark.parametrize("limit", [100, 300_000])
+def test_a_disk_that_fills_up_harms_no_earlier_result_and_a_rerun_finishes(job, limit):
+    resource = pytest.importorskip("resource")
+    job.run("viola=horn")
+    before, usual = contents(job.out), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, usual[1]))
+    try:
+        with pytest.raises(ScoreAudioError, match="room"):
+            job.run("viola=flute", stems="sections")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert contents(job.out) == before
+    assert list(job.run("viola=flute", stems="sections").project.revoiced) == [("viola", "flute")]
+
+
 def test_a_run_stopped_at_any_move_loses_nothing_and_can_be_finished(job, monkeypatch):
     horn = job.run("viola=horn").project.mix.read_bytes()
     finished = job.out

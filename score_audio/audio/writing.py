@@ -18,7 +18,7 @@ class Writer:
 
     def __init__(self, file: soundfile.SoundFile, name: str) -> None:
         self._file, self._name = file, name
-        self.frames = 0
+        self.frames = self._written = 0  # the file's own count leaves out what was passed over
 
     def __call__(self, block: Block) -> None:
         peak = np.maximum(block.max(initial=0), -block.min(initial=0))
@@ -32,13 +32,14 @@ class Writer:
         self.frames += frames
 
     def finish(self) -> None:
-        if self._file.frames < self.frames:
+        if self._written < self.frames:
             self._put(self.frames - 1, np.zeros((self._file.channels, 1), np.float32))
 
     def _put(self, start: int, block: Block) -> None:
-        if start != self._file.frames:
+        if start != self._written:
             self._file.seek(start)
         self._file.write(np.stack(list(block), axis=1))  # several times as fast as copying the transpose
+        self._written = start + block.shape[1]
 
 
 @contextmanager

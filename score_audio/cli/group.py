@@ -1,7 +1,9 @@
 """The top-level command: it adds plugins' commands, and turns every failure into one line."""
 
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import click
@@ -74,6 +76,10 @@ class Main(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Other programs cancel us with SIGTERM, which would otherwise leave the unfinished stage's files behind.
+        ctx.call_on_close(
+            partial(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
+        )
         with _one_line(ctx):
             return super().invoke(ctx)
 
