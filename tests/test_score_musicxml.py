@@ -285,8 +285,9 @@ def test_a_score_reads_the_same_however_it_is_saved(path):
     for encoding in ("UTF-16", "ISO-8859-1"):
         path.write_text(TUNE.replace("UTF-8", encoding), encoding=encoding, newline="\r\n")
         assert read_musicxml(path) == expected
-    path.write_text(f"\n{TUNE}", encoding="utf-8")
-    assert read_musicxml(path) == expected
+    for text in (f"\n{TUNE}", f"\ufeff{TUNE}", TUNE.replace("û", "u\u0302")):
+        path.write_text(text, encoding="utf-8")
+        assert read_musicxml(path) == expected
     container = '<container><rootfiles><rootfile full-path="b/score.xml"/></rootfiles></container>'
     assert (
         read_musicxml(zipped(path, {"a.xml": "<a/>", "b/score.xml": TUNE, "META-INF/container.xml": container}))

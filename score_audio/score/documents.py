@@ -53,8 +53,7 @@ def load_musescore_tree(path: str | Path) -> etree._ElementTree:
 
 def _from_musescore(root: Element, content: bytes) -> Element:
     parts = root.findall("Score/Part")
-    files.check_part_count(parts)
-    files.check_bar_count(len(root.findall("Score/Staff[1]/Measure")))
+    files.check_extent(parts, len(root.findall("Score/Staff[1]/Measure")))
     version = re.match(r"\d{1,2}", root.get("version", ""))
     needed = max(3, int(version[0]) if version else 0)
     musescore = find_musescore()
@@ -75,8 +74,7 @@ def _to_partwise(root: Element) -> None:
     measures = root.findall("measure")
     cells = [{cell.get("id", ""): cell for cell in measure.findall("part")} for measure in measures]
     names = dict.fromkeys(name for row in cells for name in row)
-    files.check_part_count(names)
-    files.check_bar_count(len(measures))
+    files.check_extent(names, len(measures))
     for measure in measures:
         measure[:] = []
         root.remove(measure)

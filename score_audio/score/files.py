@@ -10,7 +10,8 @@ MAX_XML_BYTES = 100_000_000  # as text, so after unzipping
 MAX_MIDI_BYTES = MAX_KERN_BYTES = 5_000_000
 MAX_PARTS = 500
 MAX_BARS = 50_000  # as played
-MAX_QUARTERS = 500_000  # likewise
+MAX_PART_BARS = 500_000  # parts × bars as written
+MAX_QUARTERS = 500_000  # as played
 
 EXPORT_AGAIN = "export it again from the program that made it"
 
@@ -51,6 +52,13 @@ def check_part_count(parts: Sized) -> None:
 def check_bar_count(count: int) -> None:
     if count > MAX_BARS:
         raise ScoreAudioError(f"plays more than {MAX_BARS} bars; check its repeats, or export one movement at a time")
+
+
+def check_extent(parts: Sized, bars: int) -> None:
+    check_part_count(parts)
+    check_bar_count(bars)
+    if len(parts) * bars > MAX_PART_BARS:
+        raise ScoreAudioError(f"has over {MAX_PART_BARS} bars in all its parts together; export one movement at a time")
 
 
 def check_length(quarters: float) -> None:

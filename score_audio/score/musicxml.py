@@ -21,9 +21,8 @@ def read_musicxml(path: str | Path) -> Score:
     root = load_tree(path).getroot()
     with files.blaming(Path(path)):
         parts = root.findall("part")
-        files.check_part_count(parts)
         longest = max((len(part.findall("measure")) for part in parts), default=0)
-        files.check_bar_count(longest)
+        files.check_extent(parts, longest)
         if not longest:
             raise ScoreAudioError("has no bars; export a score that holds the music that was recorded")
         events = [list(walk_events(part)) for part in parts]

@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 import zipfile
 import zlib
 from contextlib import suppress
@@ -47,7 +48,8 @@ def parse(content: bytes) -> Element:
 
 def text_of(element: Element | None) -> str:
     """All the text within, on one line."""
-    return "" if element is None else " ".join("".join(map(str, element.itertext())).split())
+    text = "" if element is None else "".join(map(str, element.itertext()))
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def attributes_of(element: Element) -> dict[str, str]:

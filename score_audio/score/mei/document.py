@@ -1,7 +1,7 @@
 """From an MEI document's movements, sections and bars to MusicXML's parts."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from math import lcm
 
@@ -27,7 +27,6 @@ class _Part:
     element: Element
     staves: list[Staff]
     numbers: tuple[str, ...] = ()  # MEI's for its staves in this movement; none if it is tacet
-    layers: dict[tuple[int, int], Element] = field(default_factory=dict)  # the latest, for a bar that repeats it
 
 
 def mei_to_musicxml(root: Element) -> Element:
@@ -55,7 +54,7 @@ class _Translator:
 
     def translate(self, scores: list[Element]) -> Element:
         casts = [self._cast(score) for score in scores]
-        files.check_part_count(self.parts)
+        files.check_extent(self.parts, sum(len(score.findall(".//measure")) for score in scores))
         cast: dict[tuple[str, int], Player] = {}
         for score, own in zip(scores, casts, strict=True):
             cast, start = own or cast, len(self.bars)
@@ -141,10 +140,7 @@ class _Translator:
                 layers = by_number[name].findall("layer") if name in by_number else []
                 own, fifths = [], staff.fifths
                 for voice, layer in enumerate(layers, 1):
-                    if layer.find("mRpt") is None:
-                        part.layers[index, voice] = layer
-                    sounded = part.layers.get((index, voice), layer)
-                    events, length = self.layers.write(sounded, measure, staff, 4 * index + voice, bar)
+                    events, length = self.layers.write(layer, measure, staff, 4 * index + voice, bar)
                     own += events
                     if length:
                         longest = max(longest, length)
@@ -222,7 +218,7 @@ class _Translator:
 
 def _title(mei: Element) -> str:
     title = mei.find("meiHead/fileDesc/titleStmt/title")
-    return "" if title is None else " ".join((title.text or "").split()) or text_of(next(iter(title), None))
+    return "" if title is None else (title.text or "").strip() or text_of(next(iter(title), None))
 
 
 def _numbers(measures: list[Element]) -> list[str]:

@@ -1,6 +1,7 @@
 """One plain reading of an MEI document: no namespace, variants or shorthand, and typed attributes."""
 
 import re
+from collections.abc import Iterator
 from copy import deepcopy
 
 from lxml import etree
@@ -13,7 +14,7 @@ XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
 
 _PREFERRED = ("lem", "corr", "reg", "expan", "add")
 _WRAPPERS = (*_PREFERRED, "app", "choice", "subst", "rdg", "orig", "sic", "abbr", "supplied", "unclear", "restore")
-_MAX_COPIED = 1_000_000  # elements
+_MAX_COPIED = 500_000  # elements
 
 
 def settle(root: Element) -> None:
@@ -65,12 +66,8 @@ def pointer(element: Element, name: str) -> str:
 
 def _fill_copies(root: Element) -> None:
     """An element that is a copy of another, or the same as another, may leave out all that they share."""
-    ids = {element.get(XML_ID): element for element in root.iter("*")}
     copied = 0
-    for element in list(root.iter("*")):
-        original = ids.get(pointer(element, "copyof") or pointer(element, "sameas"))
-        if original is None:
-            continue
+    for element, original in _copies(root):
         element.attrib.update({key: value for key, value in original.items() if key not in (XML_ID, *element.keys())})
         if not len(element):
             element.extend([deepcopy(child) for child in original])
@@ -79,6 +76,22 @@ def _fill_copies(root: Element) -> None:
                 copied += 1
             if copied > _MAX_COPIED:
                 raise ScoreAudioError(f"copies more than {_MAX_COPIED} of its own elements; write its music out")
+
+
+def _copies(root: Element) -> Iterator[tuple[Element, Element]]:
+    """Each with its original. A layer that holds the sign for repeating a bar is a copy of the one before."""
+    ids = {element.get(XML_ID): element for element in root.iter("*")}
+    for element in list(root.iter("*")):
+        if (original := ids.get(pointer(element, "copyof") or pointer(element, "sameas"))) is not None:
+            yield element, original
+    latest: dict[tuple[str | None, int], Element] = {}
+    for staff in list(root.iter("staff")):
+        for index, layer in enumerate(staff.findall("layer")):
+            if layer.find("mRpt") is None:
+                latest[staff.get("n"), index] = layer
+            elif (staff.get("n"), index) in latest:
+                layer[:] = []
+                yield layer, latest[staff.get("n"), index]
 
 
 def _spell_out_rests(root: Element) -> None:

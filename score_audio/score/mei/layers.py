@@ -23,10 +23,11 @@ _ARTICULATIONS = {
     "marc": "strong-accent",
     "ten": "tenuto",
 }
-_EVENTS = ("note", "chord", "rest", "space", "clef", "keySig", "meterSig")
+_TIMED = ("note", "chord", "rest", "space")
+_EVENTS = (*_TIMED, "clef", "keySig", "meterSig")
 _GROUPS = ("beam", "tuplet", "bTrem", "fTrem", "graceGrp", "ligature")
 _THOROUGH = 4  # stated for each one left out
-_SHORTHAND = ("beatRpt", "halfmRpt", "mRpt2", "multiRpt")
+_SHORTHAND = ("beatRpt", "mRpt", "halfmRpt", "mRpt2", "multiRpt")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,7 @@ class Layers:
         placed, offset = [], Fraction(0)
         value, span, span_end = staff.default_length, Fraction(1), ""
         for event in _events(layer):
-            if event.tag not in ("note", "chord", "rest", "space"):
+            if event.tag not in _TIMED:
                 staff.define(event)
                 write_changes(measure, [staff])
                 continue
@@ -84,9 +85,9 @@ class Layers:
                 add(note, "staff", staff.number)
                 _marks(note, head, event, _LENGTHS[value], first=not index)
                 notes.append(note)
-                self.by_id.setdefault(head.get(XML_ID), Placed(head, [note], bar, offset))
+                self.by_id[head.get(XML_ID)] = Placed(head, [note], bar, offset)
             placed.append(whole := Placed(event, notes, bar, offset))
-            self.by_id.setdefault(event.get(XML_ID), whole)  # a bar that repeats it does not take its marks
+            self.by_id[event.get(XML_ID)] = whole
             offset += length
             span = Fraction(1) if span_end in ids else span
         return placed, offset
@@ -209,6 +210,11 @@ def _marks(note: Element, head: Element, event: Element, value: Fraction, *, fir
     for end in event.get("slur", "").split():
         if end[0] in "it":
             notation(note, "slur", type="start" if end[0] == "i" else "stop", number=end[1:] or "1")
+    for depth, tuplet in enumerate(reversed(list(event.iterancestors("tuplet"))), 1):
+        members = [member for member in _events(tuplet) if member.tag in _TIMED]
+        for member, kind in ((members[0], "start"), (members[-1], "stop")):
+            if member is event:
+                notation(note, "tuplet", type=kind, number=str(depth))
     tremolo = next(event.iterancestors("bTrem", "fTrem"), None)
     slashes = next((e.get("stem.mod", "")[0] for e in (event, head) if e.get("stem.mod", "")[1:] == "slash"), None)
     if tremolo is not None and (unit := _LENGTHS.get(tremolo.get("unitdur", ""))):
