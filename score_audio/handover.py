@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from math import inf
 
 from score_audio.audio.combining import FADE, Gated
 from score_audio.audio.source import Audio
@@ -14,6 +15,7 @@ from score_audio.score.target import Target
 from score_audio.stages import Alignment, PlayedNote
 
 RING = 0.5  # seconds for which a passage's last note may ring on, unless the old player comes in sooner
+LEAD = 0.1  # seconds by which a join comes early in a rest, in case the attack does
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,14 @@ def _spans(changes: Sequence[Change], notes: Sequence[PlayedNote]) -> list[tuple
         (taken, list(run))
         for taken, run in groupby(notes, lambda played: any(_takes(change, played) for change in changes))
     ]
+    ends = [-inf, *(max(played.offset for played in run) for _, run in runs)]
     # Each fade is over by the onset, so that an attack belongs wholly to one side.
-    starts = [run[0].onset - FADE / 2 for _, run in runs] + [float("inf")]
+    starts = [
+        min(run[0].onset - FADE / 2, max(run[0].onset - LEAD, end)) for (_, run), end in zip(runs, ends, strict=False)
+    ] + [inf]
     return [
-        (starts[index], min(max(played.offset for played in run) + RING, starts[index + 1]))
-        for index, (taken, run) in enumerate(runs)
+        (starts[index], min(ends[index + 1] + RING, starts[index + 1]))
+        for index, (taken, _) in enumerate(runs)
         if taken
     ]
 

@@ -151,6 +151,14 @@ def test_a_passage_joins_with_no_click_hole_or_bump_and_leaves_the_rest_alone(ro
         np.testing.assert_allclose(between(mix, *span), between(viola.samples, *span), atol=1e-5)
 
 
+def test_after_a_rest_an_early_attack_of_the_old_instrument_goes_too():
+    handover, alignment = handed_over("viola=horn:3-4", VIOLA[:7] + VIOLA[8:])
+    stem = ArrayAudio(np.ones((1, RATE * SECONDS), np.float32), RATE)
+    taken = handover.taken_from(stem, alignment).read(0, stem.frames)
+    assert between(taken, VIOLA[8].onset - 0.08, VIOLA[15].offset - 0.03).min() == 1
+    assert not between(taken, 0, VIOLA[6].offset + 0.4).any()
+
+
 def test_a_doubling_follows_the_stem_and_takes_nothing_from_the_mix():
     stem = ArrayAudio(np.ones((1, RATE * SECONDS), np.float32), RATE)
     for text, share in (("viola+=horn", 1), ("viola+=horn:3-4:-6dB", 0.3)):

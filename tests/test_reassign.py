@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from score_audio.errors import ScoreAudioError
 from score_audio.score.assignment import parse_assignment, parse_assignments
+from score_audio.score.corrections import only_movement
 from score_audio.score.instruments import INSTRUMENTS
 from score_audio.score.model import Bar, Note, Ornament, Part, Score
 from score_audio.score.passage import visits
@@ -127,6 +128,9 @@ def test_a_bar_number_that_recurs_is_never_guessed():
     score = replace(score, bars=tuple(replace(bar, movement=1 + index // 3) for index, bar in enumerate(score.bars)))
     with pytest.raises(ScoreAudioError, match="movements 1, 2"):
         parse_assignment("viola=horn:2", score)
+    assert parse_assignment("viola=horn:2", only_movement(score, 2)).bars.indices == (4,)
+    assert "bars 1–3 of movement 1 and bars 1–4 of movement 2" in rewrite(score, "viola=tuba").remarks[0]
+    assert "in bars 1–4." in rewrite(only_movement(score, 2), "viola=tuba").remarks[0]
 
 
 @pytest.mark.parametrize("other", ["viola=flute", "viola=flute:3-5", "viola=horn:2-3", "viola=flute:3@2"])

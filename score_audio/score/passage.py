@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import groupby
 from typing import TypeVar
 
 from score_audio.errors import ScoreAudioError
@@ -120,6 +121,13 @@ def _places(score: Score, order: list[Visit], end: re.Match[str]) -> list[range]
 
 def name_bars(score: Score, bars: Collection[int]) -> str:
     """Distinct indices into Score.bars, by their printed numbers: "bars 3–5, 9"."""
+    if len({score.bars[bar].movement for bar in (*score.order, *bars)}) == 1:
+        return _name_runs(score, bars)
+    movements = groupby(sorted(bars), lambda bar: score.bars[bar].movement)
+    return " and ".join(f"{_name_runs(score, set(own))} of movement {number}" for number, own in movements)
+
+
+def _name_runs(score: Score, bars: Collection[int]) -> str:
     firsts = [score.bars[bar].number for bar in sorted(bars) if bar - 1 not in bars]
     lasts = [score.bars[bar].number for bar in sorted(bars) if bar + 1 not in bars]
     runs = [first if first == last else f"{first}–{last}" for first, last in zip(firsts, lasts, strict=True)]

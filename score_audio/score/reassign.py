@@ -157,6 +157,7 @@ def _change(
     remarks = [f"The chords of {old.name} are split between {', '.join(playing)}."] if len(playing) > 1 else []
     if thinned := {note.bar for note, new in moves.items() if not new}:
         remarks.append(f"{players[0].label} plays only the top notes of {old.name} in {name_bars(score, thinned)}.")
+    played = set(score.order)
     for player, line in zip(players, own, strict=True):
-        remarks += advise(score, assignment, player, list(line.values()))
+        remarks += advise(score, assignment, player, [note for note in line.values() if note.bar in played])
     return Change(assignment, players, own, moves, _chords(old, assignment) is None, tuple(remarks))
