@@ -9,8 +9,10 @@ import soundfile
 from click.testing import CliRunner
 from fakes import Job, contents
 
-from score_audio import ScoreAudioError
+from score_audio import Bar, Note, Part, Score, ScoreAudioError
 from score_audio.cli import main, progress
+from score_audio.outline import outline_json, outline_text
+from score_audio.score.corrections import only_movement
 
 HOOKS = """
 from fakes import Fakes
@@ -46,6 +48,16 @@ def test_inspect_lists_the_parts():
     assert ["violin-2", "violin", "32", "Violin", "2"] in map(
         str.split, invoke("inspect hymn.musicxml").output.splitlines()
     )
+
+
+def test_inspect_lists_the_movements_and_counts_only_a_chosen_one():
+    notes = tuple(Note(bar, 4 * bar, 4, 60) for bar in range(3))
+    bars = (Bar("1", 0, 4), Bar("2", 4, 4), Bar("1", 8, 4, movement=2))
+    score = Score("Suite", (Part("oboe", "Oboe", "oboe", notes),), bars, (0, 1, 0, 1, 2), ("Air", "Gigue"))
+    assert ["1", "Air", "1-2,", "1-2"] in map(str.split, outline_text(score).splitlines())
+    second = outline_json(only_movement(score, 2))
+    assert (second["bars_written"], second["bars_played"], second["parts"][0]["notes"]) == (1, 1, 1)
+    assert second["movements"] == [{"movement": 2, "title": "Gigue", "bars_played": 1, "bars": "1"}]
 
 
 def test_plugins_says_who_offers_what():

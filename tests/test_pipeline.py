@@ -225,6 +225,19 @@ def test_a_file_name_need_not_be_utf8(job):
     assert job.do(api.align).reused == ("align", "export labels")
 
 
+def test_a_folder_of_format_1_opens_exports_and_runs_again(job):
+    """Every release must pass this on tests/format-1 as it is, so never make that folder again."""
+    shutil.copytree(Path(__file__).with_name("format-1"), job.out, copy_function=shutil.copy)
+    project = api.export("midi", job.out).project
+    assert [str(change.assignment) for change in project.reassignment.changes] == ["viola=horn:2-3"]
+    assert (len(project.alignment.notes), project.alignment.bars[2].onset) == (128, 2.1)
+    np.testing.assert_allclose(sum(map(read, project.stems.values())), read(project.recording_path))
+    mix = project.mix.read_bytes()
+    job.score, job.recording = project.score_path, project.recording_path
+    assert job.run("cello=tuba").project.mix.read_bytes() != mix
+    assert mix in contents(job.out / "versions").values()
+
+
 def test_export_refuses_a_folder_that_lacks_a_stem(job):
     job.run("viola=horn")
     (job.out / "stems/cello.wav").unlink()
