@@ -95,8 +95,8 @@ def test_only_what_is_new_is_encoded_and_every_version_stays_on_offer(job, made)
     assert is_whole(job.out)
 
 
-def test_takes_that_differ_only_in_their_seed_have_different_names(job):
-    for seed in (0, 1):
+def test_another_seed_is_another_version_but_the_same_one_again_is_not(job):
+    for seed in (0, 1, 0):
         job.run("viola=horn", seed=seed)
     assert labels(job.out) == ["Original", "Viola → horn", "Viola → horn (2)"]
 
@@ -132,6 +132,11 @@ def test_grouped_stems_get_a_track_each(job):
     job.run("viola=horn", stems="sections")
     tracks = page_data(job.out)["takes"][1]["tracks"]
     assert [track["parts"] for track in tracks] == [["violin-1", "violin-2"], ["viola"], ["cello"], []]
+
+
+def test_buried_stems_are_marked(job):
+    job.run()
+    assert [track["sound"] for track in page_data(job.out)["takes"][0]["tracks"] if track["buried"]] == ["violin-1"]
 
 
 def test_a_folder_with_no_stems_plays_the_recording(job):

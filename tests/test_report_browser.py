@@ -177,7 +177,7 @@ def test_tempo_doubts_and_range_warnings_are_shown_and_can_be_gone_to(page):
 
 def test_names_in_the_score_stay_text(page):
     assert page.title() == page.inner_text("h1") == HOSTILE
-    expect(page.locator(".name").nth(1)).to_have_text(HOSTILE)
+    expect(page.locator(".name").nth(1)).to_contain_text(HOSTILE)
     assert page.evaluate("window.harmed") is None
 
 

@@ -19,7 +19,7 @@ from score_audio.project import Project
 
 SVG = "{http://www.w3.org/2000/svg}"
 NOTEHEAD = 230  # its width, in Verovio's units
-WIDTH_PER_STAFF, NARROWEST, WIDEST = 380, 2600, 9000  # so that a whole system fits a landscape window
+WIDTH_PER_STAFF, NARROWEST, WIDEST = 350, 2600, 9000  # so that a whole system fits a landscape window
 
 
 @dataclass

@@ -21,12 +21,12 @@ class Media:
         self.folder = folder
         self.earlier = [*sorted((project_folder / VERSIONS).glob(f"*/{folder.name}")), project_folder / folder.name]
         stages = Manifest.read(project_folder).stages.values()
-        self._fingerprints = {project_folder / name: mark for stage in stages for name, mark in stage.files.items()}
+        self._made = {project_folder / name: (s.key, mark) for s in stages for name, mark in s.files.items()}
 
     def content(self, path: Path) -> str:
-        """Tells what one of the project's files holds, without reading it unless it has been edited."""
-        recorded = self._fingerprints[path]
-        return recorded.checksum if recorded.matches(path) else checksum(path)
+        """Tells what one of the project's files holds: how it was made or, if it has been edited, its bytes."""
+        stage_key, fingerprint = self._made[path]
+        return stage_key if fingerprint.matches(path) else checksum(path)
 
     @staticmethod
     def key(kind: str, *sources: object) -> str:

@@ -18,6 +18,7 @@ from score_audio.project import RESIDUAL, Project
 from score_audio.score.instruments import INSTRUMENTS
 from score_audio.score.playability import fits
 from score_audio.score.reassign import Change
+from score_audio.separate.audibility import buried
 
 TAKE = "take.json"
 
@@ -30,6 +31,7 @@ class Track:
     line: str  # what it is soloed and muted as: a new instrument follows the part that it replaces
     parts: tuple[str, ...] = ()  # on whose staves it is written
     family: str = ""
+    buried: bool = False
     origin: str = ""  # for a new instrument, such as "for Viola"
     bars: tuple[int, ...] = ()  # those that a new instrument plays, as indices into Score.bars
     strained: tuple[int, ...] = ()  # and those in which it has trouble with its range
@@ -92,7 +94,8 @@ def _stems(project: Project, media: Media) -> Iterator[Track]:
         own = [parts[member] for member in members]
         label = (own[0].label or name) if members == (name,) else name.replace("-", " ").capitalize()
         families = {INSTRUMENTS[part.instrument].family if part.instrument in INSTRUMENTS else "" for part in own}
-        yield Track(name, key, label, name, members, families.pop() if len(families) == 1 else "")
+        family = families.pop() if len(families) == 1 else ""
+        yield Track(name, key, label, name, members, family, name in buried(project.levels))
     yield Track(RESIDUAL, key, "Residual", RESIDUAL)
 
 

@@ -19,9 +19,15 @@ def played_bars(alignment: Alignment, engraved: dict[str, dict[str, Any]]) -> It
     onsets: dict[tuple[int, int], dict[float, list[float]]] = defaultdict(lambda: defaultdict(list))
     for played in alignment.notes:
         onsets[played.note.bar, played.pass_number][played.note.quarter].append(played.onset)
+    parts = {played.part for played in alignment.notes}
+    last_onsets: dict[int, float] = {}
+    for note in (note for part in alignment.score.parts if part.name in parts for note in part.notes):
+        last_onsets[note.bar] = max(note.quarter, last_onsets.get(note.bar, note.quarter))
     for played_bar in alignment.bars:
         bar, place = alignment.score.bars[played_bar.bar], engraved.get(str(played_bar.bar))
-        seconds = played_bar.offset - played_bar.onset
+        seconds, heard = played_bar.offset - played_bar.onset, onsets[played_bar.bar, played_bar.pass_number]
+        # A bar that is broken off says nothing of the tempo.
+        whole = seconds > 0 and (played_bar.bar not in last_onsets or last_onsets[played_bar.bar] in heard)
         yield {
             "bar": played_bar.bar,
             "name": numbers[played_bar.bar] + f"@{played_bar.pass_number}" * (played_bar.pass_number > 1),
@@ -29,9 +35,9 @@ def played_bars(alignment: Alignment, engraved: dict[str, dict[str, Any]]) -> It
             "mark": bar.mark,
             "onset": round(played_bar.onset, 3),
             "offset": round(played_bar.offset, 3),
-            "tempo": round(60 * (bar.length - played_bar.missed) / seconds, 1) if seconds > 0 else None,
+            "tempo": round(60 * (bar.length - played_bar.missed) / seconds, 1) if whole else None,
             "doubtful": played_bar in doubtful,
-            "cursor": _cursor(played_bar, bar, place, onsets[played_bar.bar, played_bar.pass_number]) if place else [],
+            "cursor": _cursor(played_bar, bar, place, heard) if place else [],
         }
 
 

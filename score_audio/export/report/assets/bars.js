@@ -3,6 +3,7 @@
 class Bars {
   constructor(list) {
     this.list = list;
+    this.severalMovements = list[0].movement !== list.at(-1).movement;
     list.forEach((bar, place) => (bar.place = place));
   }
 

@@ -99,6 +99,7 @@ class Mixer {
 
   #row(track, place) {
     const { label, origin } = track;
+    const remark = track.buried ? "too buried to trust" : origin;
     const level = element("div");
     const solo = element("button", { ariaLabel: `Solo ${label}`, title: "Solo (S)", onclick: () => this.solo(track) }, "S");
     const mute = element("button", { ariaLabel: `Mute ${label}`, title: "Mute (M)", onclick: () => this.mute(track) }, "M");
@@ -112,7 +113,7 @@ class Mixer {
       ondblclick: () => this.#setFader(track, 0),
     });
     const value = element("output");
-    const name = element("span", { className: "name", title: `${label} ${origin}` }, label, element("small", {}, origin));
+    const name = element("span", { className: "name", title: `${label} ${remark}` }, label, element("small", {}, remark));
     const view = element("div", { className: `track ${track.family} ${origin && "new"}` });
     view.append(element("div", { className: "meter" }, level), name, solo, mute, fader, value);
     view.addEventListener("focusin", () => this.choose(place - this.#chosen));

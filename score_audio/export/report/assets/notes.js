@@ -5,11 +5,10 @@ function showNotes(findings, take, bars, actions) {
     element("a", { href: "#", onclick: (click) => (click.preventDefault(), actions.goTo(find())) }, text);
 
   // With several movements, a number may be that of any of them.
-  const severalMovements = bars.list[0].movement !== bars.list.at(-1).movement;
   const sentence = (text) =>
     element("p", {}, ...text.split(/(?<=\bbars? (?:[\d–]+, )*)(\d[\d–]*)/).map((piece, place) => {
       const find = () => bars.named(piece.split("–")[0], actions.here());
-      return place % 2 && !severalMovements && find() ? link(piece, find) : piece;
+      return place % 2 && !bars.severalMovements && find() ? link(piece, find) : piece;
     }));
 
   const section = (title, className, paragraphs) =>

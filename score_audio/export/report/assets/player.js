@@ -1,6 +1,7 @@
 // Plays every track of every version exactly together, a piece at a time, so that switching is only a change of gain.
 
 const FADE = 0.02; // seconds, at every start, join and stop
+const LEAD = 0.1; // seconds from scheduling to the first sound
 const AHEAD = 4; // seconds that are scheduled in advance
 const KEPT = 3; // decoded pieces
 
@@ -45,6 +46,7 @@ class Player {
   }
 
   peak(sound) {
+    if (!this.playing) return 0;
     const { meter, samples } = this.#channels.get(sound);
     meter.getFloatTimeDomainData(samples);
     return Math.max(...samples);
@@ -81,6 +83,7 @@ class Player {
   // Schedules segments end to end for as long as `run` is the one that plays.
   async #feed(run) {
     await this.#context.resume();
+    await Promise.allSettled(this.#pieces.values()); // so that a held key does not start a decoding at every step
     const { rate, seconds: length } = this.pieces;
     const onSample = (seconds) => Math.round(seconds * rate) / rate; // or the browser would interpolate
     const until = async (time) => {
@@ -91,14 +94,20 @@ class Player {
     while (from < end && this.#run === run) {
       const number = Math.floor(from / length);
       const to = Math.min((number + 1) * length, end);
+      const next = to === end && this.loop ? onSample(this.loop.from) : to;
       const buffers = await this.#piece(number);
+      if (!run.length && to - from < AHEAD / 2 && next < end) await this.#piece(Math.floor(next / length)); // or a gap
       if (this.#run !== run) return;
-      when = onSample(Math.max(when, this.#context.currentTime + 3 * FADE));
+      when = onSample(Math.max(when, this.#context.currentTime + LEAD));
       const voices = [...buffers].map(([sound, buffer]) => this.#voice(sound, buffer, when, from % length, to - from));
+      if (this.#context.currentTime > when - 2 * FADE) {
+        // The page was held up, and a voice that starts late stays out of step with the others.
+        for (const { source } of voices) source.stop();
+        continue;
+      }
       while (run[2]?.when < this.#context.currentTime) run.shift();
       run.push({ when, from, to, voices });
-      when += to - from;
-      from = to === end && this.loop ? onSample(this.loop.from) : to;
+      [from, when] = [next, when + to - from];
       await until(when - AHEAD);
     }
     await until(when + FADE);

@@ -10,9 +10,17 @@ class ScoreView {
 
   constructor({ folder, engraving }, bars, actions) {
     this.engraving = engraving;
+    // An orchestra's systems are slow to load, and the browser's own lazy loading takes too many at once.
+    const nearView = new IntersectionObserver((changes) => {
+      for (const { target, isIntersecting } of changes) {
+        target.querySelector("img")?.remove();
+        if (isIntersecting) target.prepend(element("img", { alt: "", src: target.dataset.picture }));
+      }
+    }, { root: this.#area, rootMargin: "50% 0px" });
     this.systems = engraving.systems.map((system, number) => {
-      const picture = element("img", { loading: "lazy", alt: "", src: `${folder}/${engraving.folder}/${number}.svg` });
-      const view = element("div", { className: "system" }, picture);
+      const view = element("div", { className: "system" });
+      view.dataset.picture = `${folder}/${engraving.folder}/${number}.svg`;
+      nearView.observe(view);
       view.style.aspectRatio = system.width / system.height;
       return { ...system, view, bars: [] };
     });

@@ -75,10 +75,12 @@ class Timeline {
         pen.fillText(bar.name, left + 4, height - 9, 50);
         freeBelow = left + 60;
       }
-      if (bar.mark && left >= freeAbove) {
+      const opens = this.bars.severalMovements && bar.movement !== this.bars.list[bar.place - 1]?.movement;
+      const mark = opens ? `Movement ${bar.movement}` : bar.mark;
+      if (opens || (mark && left >= freeAbove)) {
         pen.fillStyle = colour("ink");
-        pen.fillText(bar.mark, left + 4, 15, 60);
-        freeAbove = left + Math.min(pen.measureText(bar.mark).width, 60) + 8;
+        pen.fillText(mark, left + 4, 15, 80);
+        freeAbove = left + Math.min(pen.measureText(mark).width, 80) + 8;
       }
     }
   }
