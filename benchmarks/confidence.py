@@ -10,17 +10,19 @@ from score_audio import Alignment, ArrayAudio, PlayedNote, Score
 from score_audio.align import notes
 from score_audio.align.aligner import follow
 from score_audio.align.confidence import WEIGHTS
+from score_audio.align.spectrogram import resampled
 from score_audio.align.written import Written
 from score_audio.stages import no_progress
 
-SECONDS = 40
+SECONDS = 30
 
 
 def examples(score: Score, audio: ArrayAudio, truth: Alignment) -> tuple[np.ndarray, np.ndarray]:
     """The signs of each pitched note found, and whether it is within 50 ms."""
     written = Written.of(score)
-    tuning, played, _ = follow(written, audio, (), True, no_progress)
-    timed, signs = notes.time_notes(written, played, audio, tuning, no_progress)
+    with resampled(audio) as sound:
+        tuning, played, _ = follow(written, sound, (), True, no_progress)
+        timed, signs = notes.time_notes(written, played, sound, tuning, no_progress)
     found = [
         PlayedNote(score.parts[part].name, written.notes[note], 1, onset * notes.FRAME, 0, 0, 0)
         for part, note, onset in zip(timed.part, played.note, timed.onset, strict=True)
@@ -34,7 +36,7 @@ def main() -> None:
     rng, sets = np.random.default_rng(args.seed), []
     scores = [movement for _, _, movement in movements(args.scores)]
     for index, score in enumerate(scores):
-        truth = excerpt(perform(score, score.order, rng), 0, SECONDS)
+        truth = excerpt(perform(score, score.order, rng, rng.choice([0.012, 0.025, 0.045]), fermatas=0.15), 0, SECONDS)
         dry = render(truth, args.soundfont)
         sets += [("dry", *examples(score, dry, truth)), ("hall", *examples(score, in_hall(dry, rng), truth))]
         if index % 2:

@@ -10,6 +10,7 @@ from rendering import arguments, excerpt, in_hall, movements, perform, random_or
 
 from score_audio import ArrayAudio, Score, ScoreAudioError
 from score_audio.align.aligner import follow
+from score_audio.align.spectrogram import resampled
 from score_audio.align.written import Written
 from score_audio.stages import no_progress
 
@@ -18,7 +19,8 @@ SECONDS = (10, 25, 60)
 
 def refused(score: Score, audio: ArrayAudio) -> bool:
     try:
-        follow(Written.of(score), audio, (), False, no_progress)
+        with resampled(audio) as sound:
+            follow(Written.of(score), sound, (), False, no_progress)
     except ScoreAudioError:
         return True
     return False

@@ -55,24 +55,29 @@ def random_order(score: Score, rng: np.random.Generator) -> list[int]:
     return order
 
 
-def perform(score: Score, order: Sequence[int], rng: np.random.Generator) -> Alignment:
-    """The tempo is up to a quarter off the mark and wanders by a tenth; each note is off by about 15 ms."""
+def perform(
+    score: Score, order: Sequence[int], rng: np.random.Generator, spread: float = 0.015, fermatas: float = 0
+) -> Alignment:
+    """The tempo is up to a quarter off the mark and wanders by a tenth. Each note is off by about `spread` seconds,
+    and the share `fermatas` of the bars hold their last chord for a second more."""
     sway = gaussian_filter1d(rng.standard_normal(len(order)), 2) * 0.25 + rng.uniform(-0.22, 0.22)
     lengths = [score.bars[bar].length * 60 / (score.bars[bar].tempo or 100) for bar in order] * np.exp(sway)
-    barlines = 1 + np.append(0, np.cumsum(lengths))
+    holds = rng.random(len(order)) < fermatas if fermatas else np.zeros(len(order))
+    barlines = 1 + np.append(0, np.cumsum(lengths + holds))
     written = defaultdict(list)
     for part in score.parts:
         for note in part.notes:
             written[note.bar].append((part.name, note))
     passes, bars, notes = Counter[int](), [], []
-    for index, start, end in zip(order, barlines.tolist(), barlines[1:].tolist(), strict=False):
+    for index, hold, start, end in zip(order, holds.tolist(), barlines.tolist(), barlines[1:].tolist(), strict=False):
         passes[index] += 1
         bars.append(PlayedBar(index, passes[index], start, end))
         bar = score.bars[index]
-        beat = (end - start) / bar.length
+        beat = (end - hold - start) / bar.length
         for name, note in written[index]:
-            onset = start + (note.quarter - bar.quarter) * beat + rng.normal(0, 0.015)
+            onset = start + (note.quarter - bar.quarter) * beat + rng.normal(0, spread)
             held = note.length * beat * (0.55 if note.articulation == "short" else 0.95)
+            held += hold * (note.quarter + note.length > bar.quarter + bar.length - 1e-6)
             notes.append(PlayedNote(name, note, passes[index], onset, onset + held, 0, 1))
     return Alignment(score, (), tuple(bars), tuple(sorted(notes, key=lambda played: played.onset)))
 

@@ -2,91 +2,23 @@
 
 from dataclasses import replace
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from performances import RATE, align, assert_well_formed, bars_of, chained, compose, errors, mono, play
 from scipy.signal import oaconvolve
 
-from score_audio.align.aligner import HarmonicAligner
+from score_audio.align import cells
 from score_audio.audio.source import ArrayAudio
 from score_audio.errors import ScoreAudioError
-from score_audio.harmonic.nmf import hertz
-from score_audio.score.model import Bar, Note, Part, Score
+from score_audio.score.corrections import only_movement
+from score_audio.score.model import Note, Part
 from score_audio.score.musicxml import read_musicxml
-
-RATE = 16000
-align = HarmonicAligner()
-
-
-def compose(bars=8, *, seed=0, order=None, tempo=120.0):
-    """Three parts that wander in crotchets and minims, never in unison."""
-    rng, parts = np.random.default_rng(seed), []
-    for name, lowest, length in (("high", 72, 1), ("middle", 60, 1), ("low", 43, 2)):
-        pitches = lowest + np.cumsum(rng.integers(1, 11, 4 * bars // length)) % 11
-        notes = [Note(i * length // 4, float(i * length), length, int(pitch)) for i, pitch in enumerate(pitches)]
-        parts.append(Part(name, name, "violin", tuple(notes)))
-    written = tuple(Bar(str(index + 1), 4.0 * index, 4.0, tempo=tempo) for index in range(bars))
-    return Score("", tuple(parts), written, tuple(order or range(bars)))
-
-
-def play(score, bars=None, *, beat=0.5, rate=RATE, lead=0.3, late=None, cents=None, pauses=None, held=1.0):
-    """Samples, and each note's (part, quarter, onset, offset). `late` and `cents` go by part, `pauses` by bar."""
-    truth, tones, clock = [], [], lead
-    for bar in score.order if bars is None else bars:
-        clock += (pauses or {}).get(bar, 0)
-        for part in score.parts:
-            for note in part.notes:
-                if note.bar == bar and part.instrument != "percussion":
-                    onset = clock + (note.quarter - 4 * bar) * beat + (late or {}).get(part.name, 0)
-                    truth.append((part.name, note.quarter, onset, onset + held * note.length * beat))
-                    tones.append(hertz(note.pitch + (cents or {}).get(part.name, 0) / 100))
-        clock += 4 * beat
-    samples = np.zeros(int((clock + 0.5) * rate), np.float32)
-    for (_, _, onset, offset), frequency in zip(truth, tones, strict=True):
-        time = np.arange(int((offset - onset) * rate)) / rate
-        tone = sum(np.sin(2 * np.pi * k * frequency * time) / k for k in range(1, 7) if k * frequency < rate / 2)
-        envelope = np.minimum(1, np.minimum(time, time[-1] - time) / 0.015)
-        samples[int(onset * rate) :][: len(time)] += 0.1 * tone * envelope
-    return samples, truth
-
-
-def mono(samples, rate=RATE):
-    return ArrayAudio(samples[None].astype(np.float32), rate)
-
-
-def errors(alignment, truth, edge="onset"):
-    """For each true note, how far off the nearest hearing of it is."""
-    return np.array(
-        [
-            min(
-                (
-                    abs(getattr(heard, edge) - (onset if edge == "onset" else offset))
-                    for heard in alignment.notes
-                    if (heard.part, heard.note.quarter) == (part, quarter)
-                ),
-                default=np.inf,
-            )
-            for part, quarter, onset, offset in truth
-        ]
-    )
-
-
-def bars_of(alignment):
-    return [bar.bar for bar in alignment.bars]
-
-
-def assert_well_formed(alignment, audio):
-    duration = audio.frames / audio.rate
-    assert all(a.onset <= b.onset for a, b in pairwise(alignment.notes))
-    assert all(a.onset <= b.onset for a, b in pairwise(alignment.bars))
-    assert all(0 <= bar.onset <= bar.offset <= duration for bar in alignment.bars)
-    for note in alignment.notes:
-        assert 0 <= note.onset < note.offset <= duration
-        assert 0 <= note.confidence <= 1
-        assert abs(note.cents) < 400
+from score_audio.stages import LONGEST
 
 
 def test_a_player_who_is_late_gets_times_of_their_own():
@@ -228,13 +160,56 @@ def test_chords_and_unpitched_percussion_are_timed():
     assert errors(alignment, truth).max() < 0.06
 
 
-def test_a_part_that_was_not_played_has_lower_confidence():
-    score = compose()
-    alignment = align(score, mono(play(replace(score, parts=score.parts[1:]))[0]))
-    absent, present = (
-        [note.confidence for note in alignment.notes if note.part == part] for part in ("high", "middle")
-    )
-    assert np.median(absent) < np.median(present) - 0.2
+@pytest.mark.parametrize("absent", [0, 1])
+def test_a_part_that_was_not_played_has_no_notes(absent):
+    score = compose(12)
+    samples, truth = play(replace(score, parts=score.parts[:absent] + score.parts[absent + 1 :]))
+    alignment = align(score, mono(samples))
+    assert sorted((note.part, note.note.quarter) for note in alignment.notes) == sorted(note[:2] for note in truth)
+
+
+def test_a_faint_part_keeps_its_notes():
+    score = compose(12)
+    faint, others = (play(replace(score, parts=parts))[0] for parts in (score.parts[:1], score.parts[1:]))
+    assert len(align(score, mono(0.05 * faint + others)).notes) == sum(len(part.notes) for part in score.parts)
+
+
+@pytest.mark.parametrize("played", [[1], [0, 2], [2, 0]])
+def test_the_recording_finds_its_own_movements(played):
+    score = chained(*(compose(4, seed=seed) for seed in range(3)), movements=True)
+    bars = [4 * movement + bar for movement in played for bar in range(4)]
+    samples, truth = play(score, bars, pauses={0: 7, 8: 7})
+    alignment = align(score, mono(samples))
+    assert bars_of(alignment) == bars
+    assert errors(alignment, truth).max() < 0.05
+    assert all(bar.offset - bar.onset < 2.3 for bar in alignment.bars)
+
+
+def test_no_bar_outside_the_chosen_movement_is_found():
+    score = chained(compose(4), compose(4), compose(4, seed=1), movements=True)
+    assert bars_of(align(only_movement(score, 2), mono(play(score, range(4, 12))[0]))) == [4, 5, 6, 7]
+
+
+def test_cuts_and_repeats_are_found_in_a_score_too_long_to_search_whole(monkeypatch):
+    monkeypatch.setattr(cells, "SEARCHED", 2048)
+    score = compose(400, order=[*range(310), *range(300, 400)])
+    bars = [*range(20, 32), *range(296, 310), *range(300, 312), *range(100, 104), 398, 399]
+    assert bars_of(align(score, mono(play(score, bars, rate=8000)[0], 8000))) == bars
+
+
+def test_a_recording_past_the_limit_is_refused_unread():
+    endless = SimpleNamespace(rate=RATE, channels=1, frames=RATE * LONGEST + 1)
+    with pytest.raises(ScoreAudioError, match="over 4 hours"):
+        align(compose(), endless)
+
+
+def test_a_choir_may_sink_by_most_of_a_semitone():
+    score, names = compose(24), ("high", "middle", "low")
+    sinking = [dict.fromkeys(names, -100 - 3.5 * bar) for bar in range(24)]
+    bars = [play(score, [bar], lead=0, cents=cents)[0][: 2 * RATE] for bar, cents in enumerate(sinking)]
+    alignment = align(score, mono(np.concatenate(bars)))
+    assert bars_of(alignment) == list(range(24))
+    assert np.median([abs(note.cents - sinking[note.note.bar]["low"]) for note in alignment.notes]) < 3
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from score_audio.align.naming import clock
 from score_audio.align.performance import NOT_HEARD, Performance, unfold
 from score_audio.align.presence import absent_parts
 from score_audio.align.route import find_route
+from score_audio.align.spectrogram import resampled
 from score_audio.align.written import Written
 from score_audio.audio.source import Audio
 from score_audio.errors import ScoreAudioError
@@ -41,9 +42,10 @@ class HarmonicAligner:
         duration, anchors = audio.frames / audio.rate, in_order(score, anchors)
         _check(score, duration, anchors)
         written = Written.of(score)
-        tuning, played, bars = follow(written, audio, anchors, force, share(progress, 0, 0.68))
-        _check_passes(score, bars, anchors)
-        timed, signs = notes.time_notes(written, played, audio, tuning, share(progress, 0.68, 1))
+        with resampled(audio, share(progress, 0, 0.08)) as sound:
+            tuning, played, bars = follow(written, sound, anchors, force, share(progress, 0.08, 0.7))
+            _check_passes(score, bars, anchors)
+            timed, signs = notes.time_notes(written, played, sound, tuning, share(progress, 0.7, 1))
         chances = confidence(signs, timed.onset)
 
         onsets = np.clip(timed.onset * notes.FRAME, 0, max(duration - notes.FRAME, 0))
@@ -96,7 +98,7 @@ def _check_passes(score: Score, bars: Sequence[PlayedBar], anchors: Sequence[Anc
 def follow(
     written: Written, audio: Audio, anchors: Sequence[Anchor], force: bool, progress: Progress
 ) -> tuple[Tuning, Performance, list[PlayedBar]]:
-    """The tuning, and what the ensemble played when."""
+    """The tuning, and what the ensemble played when. `audio` is as `resampled` gives it."""
     tuning = features.measure_tuning(audio, share(progress, 0, 0.15))
     long, short = features.band_powers(audio, tuning, share(progress, 0.15, 0.48))
     middle = np.median(tuning.cents)

@@ -137,7 +137,7 @@ def _labelled(path: Path, bars: _Bars) -> list[Anchor]:
     anchors = []
     for line, seconds, text in read_labels(path):
         # A remark such as "applause" names no bar, and "(bar 5)" is where an excerpt or a cut comes in mid-bar.
-        if re.search(r"\d", text) and not text.startswith("("):
+        if re.search(r"\d|^bar ", text) and not text.startswith("("):
             try:
                 anchors.append(bars.anchor(text, seconds))
             except ScoreAudioError as error:

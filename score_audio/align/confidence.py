@@ -6,28 +6,29 @@ from scipy.special import expit
 
 from score_audio.align.edges import Onsets
 from score_audio.align.gains import FREE, Gains, Notes
+from score_audio.align.performance import Performance
 from score_audio.align.written import Floats
 
 # As benchmarks/confidence.py prints them.
 WEIGHTS = {
-    "constant": -1.85,
-    "likeness": 0.23,  # of the recording to the score, at the note's chord
-    "likeness_around": 4.34,
-    "liberty": -5.92,  # how far the chord before was from the local tempo
-    "shift": -0.28,  # frames between the note's own onset and its chord's
-    "alone": 0.13,  # how little other onsets compete
-    "alone_around": 3.12,
-    "flux": 0.94,  # the rise of the spectrum at the note's partials
-    "chord_flux": 0.28,
-    "earlier_flux": -3.41,
-    "chord_before": -0.57,  # the chord's gain just before and just after
-    "chord_after": -2.02,
+    "constant": -0.82,
+    "shortfall": -10.4,  # how much better other places in the score fit
+    "likeness_around": 1.82,  # of the recording to the score, in the seconds around
+    "liberty": -5.49,  # how far the chord before was from the local tempo
+    "shift": -0.3,  # frames between the note's own onset and its chord's
+    "plain": 0.07,  # how strong the note's onset is, and how little others compete
+    "alone_around": 4.42,
+    "flux": 1.05,  # the rise of the spectrum at the note's partials
+    "chord_flux": 0.71,
+    "earlier_flux": -3.44,
+    "chord_before": -0.36,  # the chord's gain just before and just after
+    "chord_after": -2.25,
 }
 
 
-def signs(fitted: Gains, expected: Notes, onsets: Onsets, likeness: Floats, liberty: Floats) -> Floats:
+def signs(fitted: Gains, expected: Notes, onsets: Onsets, played: Performance) -> Floats:
     """(notes, signs), in the order of WEIGHTS."""
-    every, chord = np.arange(len(likeness)), np.unique(expected.onset, return_inverse=True)[1]
+    every, chord = np.arange(len(played.note)), np.unique(expected.onset, return_inverse=True)[1]
     tenth = (expected.onset.clip(0) / 10).astype(np.intp)
 
     def of_chord(values: Floats) -> Floats:
@@ -42,11 +43,11 @@ def signs(fitted: Gains, expected: Notes, onsets: Onsets, likeness: Floats, libe
     gain = gain.clip(0, 1.2)
     found = {
         "constant": np.ones(len(every)),
-        "likeness": likeness,
-        "likeness_around": around(likeness),
-        "liberty": liberty.clip(0, 1),
+        "shortfall": played.shortfall,
+        "likeness_around": around(played.likeness),
+        "liberty": played.liberty.clip(0, 1),
         "shift": np.abs(onsets.frame - expected.onset),
-        "alone": onsets.alone,
+        "plain": onsets.plain,
         "alone_around": around(onsets.alone),
         "flux": flux[:, FREE],
         "chord_flux": of_chord(flux[:, FREE]),

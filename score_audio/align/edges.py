@@ -73,6 +73,7 @@ def _evidence(fitted: Gains, notes: Notes, joins: Joins) -> Floats:
 class Onsets(NamedTuple):
     frame: Floats
     alone: Floats  # the share of the evidence that is for an onset near it
+    plain: Floats  # the same given the chord's time, and less where the evidence is weak
 
 
 def onsets(fitted: Gains, notes: Notes, joins: Joins) -> Onsets:
@@ -85,9 +86,10 @@ def onsets(fitted: Gains, notes: Notes, joins: Joins) -> Onsets:
     # Squared, because every attack is blurred, which makes a loose ensemble look tighter than it is.
     belief = odds * np.exp(-np.abs(LAGS) / (1.25 * spread**2))
     best = belief.argmax(axis=1)
-    loosely = odds * np.exp(-np.abs(LAGS) / 12)
-    alone = (loosely * (np.abs(LAGS - LAGS[best, None]) <= 4)).sum(axis=1) / loosely.sum(axis=1)
-    return Onsets(notes.onset.round() + LAGS[best], alone)
+    near = np.abs(LAGS - LAGS[best, None]) <= 4
+    alone, likely = (np.average(near, axis=1, weights=each) for each in (odds * np.exp(-np.abs(LAGS) / 12), belief))
+    strength = evidence[np.arange(len(best)), best].clip(0)
+    return Onsets(notes.onset.round() + LAGS[best], alone, likely * (1 - np.exp(-strength / 3)))
 
 
 def offsets(fitted: Gains, notes: Notes, joins: Joins, onset: Floats) -> Floats:

@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 from scipy.ndimage import convolve1d, maximum_filter1d, uniform_filter1d
 
-from score_audio.align.spectrogram import RATE, frame_count, passages
+from score_audio.align import spectrogram
+from score_audio.align.spectrogram import RATE, passages
 from score_audio.align.written import Floats, Indices
 from score_audio.audio.source import Audio
 from score_audio.audio.spectra import Grid
@@ -38,8 +39,8 @@ def measure_tuning(audio: Audio, progress: Progress) -> Tuning:
     """The recording's tuning, up to whole semitones."""
     votes = np.concatenate(
         [
-            tuning_votes(peaks(passage.magnitude(TUNING, first, last), TUNING.bin_hz))
-            for passage, first, last in passages(audio, TUNING, progress)
+            tuning_votes(peaks(spectrogram.magnitude(audio, TUNING, first, last), TUNING.bin_hz))
+            for first, last in passages(audio, TUNING, progress)
         ]
     )
     if not votes.any():
@@ -59,11 +60,11 @@ def _filterbank(grid: Grid, pitches: Floats | Indices) -> Matrix:
 def band_powers(audio: Audio, tuning: Tuning, progress: Progress) -> tuple[Matrix, Matrix]:
     """Power (frames, bands and spares) in each semitone, through the long and the short window."""
     pitches = np.arange(BANDS[0] - SPARE, BANDS[-1] + SPARE + 1)
-    long, short = np.empty((2, frame_count(audio, LONG), len(pitches)), np.float32)
-    for passage, first, last in passages(audio, LONG, progress):
+    long, short = np.empty((2, LONG.count(audio.frames), len(pitches)), np.float32)
+    for first, last in passages(audio, LONG, progress):
         tuned = pitches + tuning.at((first + last) / 2 * FRAME) / 100
         for grid, power in ((LONG, long), (SHORT, short)):
-            power[first:last] = passage.magnitude(grid, first, last) ** 2 @ _filterbank(grid, tuned)
+            power[first:last] = spectrogram.power(audio, grid, first, last) @ _filterbank(grid, tuned)
     # Even out soft and loud passages, but do not raise silence.
     level = maximum_filter1d(long.sum(axis=1), round(2 / FRAME))
     level = uniform_filter1d(level, round(1 / FRAME)).clip(0) + 1e-4 * np.percentile(level, 95) + 1e-7 * level.max()

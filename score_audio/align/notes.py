@@ -5,11 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from score_audio.align import confidence, edges, intonation
+from score_audio.align import confidence, edges, intonation, spectrogram
 from score_audio.align.features import Tuning
 from score_audio.align.gains import BINS, FREE, GRID, Gains, Notes
 from score_audio.align.performance import Performance
-from score_audio.align.spectrogram import Passage, frame_count
 from score_audio.align.written import Floats, Written
 from score_audio.audio.source import Audio
 from score_audio.harmonic.nmf import Matrix
@@ -29,17 +28,14 @@ def time_notes(
     part, pitch = written.part[played.note], written.pitch[played.note]
     expected = Notes(part, pitch, played.onset / FRAME, played.offset / FRAME, tuning.at(played.onset), leeway)
     timed = expected.take(np.arange(len(part)))
-    count = frame_count(audio, GRID)
+    count = GRID.count(audio.frames)
     for start, stop in pairwise(np.linspace(0, count, -(-count // CHUNK) + 1).astype(int)):
         first, last = max(start - CONTEXT, 0), min(stop + CONTEXT, count)
         rows = np.flatnonzero(written.pitched[played.note] & (expected.offset >= first) & (expected.onset < last))
         if len(rows):
-            magnitude = Passage.read(audio, first * FRAME, last * FRAME).magnitude(GRID, first, last)[:, :BINS]
+            magnitude = spectrogram.magnitude(audio, GRID, first, last)[:, :BINS]
             found, their_signs = _time_chunk(
-                magnitude / (magnitude.mean() + 1e-20),
-                expected.take(rows, first),
-                played.likeness[rows],
-                played.liberty[rows],
+                magnitude / (magnitude.mean() + 1e-20), expected.take(rows, first), played.take(rows)
             )
             begins = (expected.onset[rows] >= start) & (expected.onset[rows] < stop)
             ends = (expected.offset[rows] >= start) & (expected.offset[rows] < stop)
@@ -51,9 +47,9 @@ def time_notes(
     return timed, signs
 
 
-def _time_chunk(magnitude: Matrix, expected: Notes, likeness: Floats, liberty: Floats) -> tuple[Notes, Floats]:
+def _time_chunk(magnitude: Matrix, expected: Notes, played: Performance) -> tuple[Notes, Floats]:
     joins, fitted = edges.Joins.of(expected), Gains.fit(magnitude, expected)
     onsets = edges.onsets(fitted, expected, joins)
     notes = replace(expected, onset=onsets.frame, offset=edges.offsets(fitted, expected, joins, onsets.frame))
     notes = replace(notes, cents=intonation.cents(magnitude, fitted, notes))
-    return notes, confidence.signs(fitted, expected, onsets, likeness, liberty)
+    return notes, confidence.signs(fitted, expected, onsets, played)

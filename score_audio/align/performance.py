@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from score_audio.align.cells import STEP
 from score_audio.align.chords import Chords, Timing
 from score_audio.align.features import CLEAR, UNRELATED
 from score_audio.align.route import Route
@@ -26,9 +27,10 @@ class Performance:
     offset: Floats
     likeness: Floats  # of the recording to the score, at the note's chord
     liberty: Floats  # how far the chord before was from the local tempo, as a logarithm
+    shortfall: Floats  # as in Route
     anchored: NDArray[np.bool_]
 
-    def take(self, rows: NDArray[np.bool_]) -> "Performance":
+    def take(self, rows: Indices | NDArray[np.bool_]) -> "Performance":
         return Performance(*(column[rows] for column in vars(self).values()))
 
 
@@ -42,6 +44,7 @@ def unfold(written: Written, route: Route, chords: Chords, timing: Timing) -> tu
     due = np.maximum(written.start, written.barlines[written.bar])
     expected = (chords.end - chords.start) * timing.stretch
     liberty = np.abs(np.log((timing.offset - timing.onset + 0.04) / (expected + 0.04))) * (chords.leg >= 0)
+    shortfall = route.shortfall[(timing.onset / STEP).astype(np.intp).clip(0, len(route.shortfall) - 1)]
     exact = np.array([chord for chord, anchor in chords.anchors.items() if not anchor.within])
     for index, leg in enumerate(route.legs):
         own = np.flatnonzero(chords.leg == index)
@@ -88,6 +91,7 @@ def unfold(written: Written, route: Route, chords: Chords, timing: Timing) -> tu
                 offsets,
                 timing.likeness[opening],
                 liberty[opening - 1],
+                shortfall[opening],
                 np.isin(opening, exact),
             )
         )

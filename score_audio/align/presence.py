@@ -37,11 +37,15 @@ def absent_parts(written: Written, played: Performance, power: Matrix, stretch: 
 
 
 def _count(written: Written, played: Performance, rows: Indices, power: Matrix, stretch: float) -> Indices:
-    """Of the notes with a low partial to themselves: how many stand out, how many are missing, and how many in all."""
+    """Of the notes with a low partial to themselves: how many stand out, are missing, and there are."""
     notes, every = played.note[rows], np.arange(len(rows))
-    start, end, pitch = written.start[notes] - RINGING / stretch, written.end[notes], written.pitch[notes]
+    start, end, pitch = (
+        written.start[notes] - RINGING / stretch,
+        written.end[notes] + 0.1 / stretch,
+        written.pitch[notes],
+    )
     others = written.roll(start, end) * (end - start)[:, None]
-    others[every, pitch] -= end - written.start[notes]
+    others[every, pitch] -= written.end[notes] - written.start[notes]
     taken = (others > 0.01) @ np.isin(BANDS - np.arange(128)[:, None], PARTIALS).astype(np.float32) > 0
     own = np.isin(BANDS - pitch[:, None], PARTIALS[:3]) & ~taken & (BANDS >= LOWEST)
 
@@ -49,6 +53,8 @@ def _count(written: Written, played: Performance, rows: Indices, power: Matrix, 
     level = power[frames.astype(np.intp).clip(0, len(power) - 1)].mean(axis=1)
     nearby = sliding_window_view(np.pad(level, ((0, 0), (4, 4)), "reflect"), 9, axis=1)
     floor = np.sort(nearby, axis=2)[..., 3]
-    heard = (own & (level > STANDS_OUT * floor)).any(axis=1)
-    missing = ~heard & (own & (floor < QUIET * level.max(axis=1, keepdims=True))).any(axis=1)
+    skirt, strongest = level < 0.25 * nearby[..., 3:6].max(axis=2), level.max(axis=1, keepdims=True)
+    own &= ~skirt | (level < 0.001 * strongest)  # a loud neighbour's skirt could hide the note
+    heard = (own & ~skirt & (level > STANDS_OUT * floor)).any(axis=1)
+    missing = ~heard & (own & (floor < QUIET * strongest)).any(axis=1)
     return np.sum([heard, missing, own.any(axis=1)], axis=1)

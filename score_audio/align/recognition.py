@@ -20,7 +20,8 @@ Mask = NDArray[np.bool_]
 
 LUCK = 0.1  # the share of the way from backwards to best that another piece may reach over any length
 STEADY = 0.55  # likeness of sounds two steps apart, which music mostly has and talk mostly lacks
-ASKED, MOST_ASKED = 0.25, 1.9  # evidence: a share of what a perfect fit would give, and what is always enough
+CLEAR = 0.65  # the same, above which music is clear enough to count against the score
+ASKED, MOST_ASKED = 0.28, 1.9  # evidence: a share of what a perfect fit would give, and what is always enough
 SHORTEST = 6  # seconds of music that can be told from another piece
 SWITCH = 0.55 * CUT  # the price of passing between the piece and other sound; there and back costs more than a cut
 
@@ -56,7 +57,7 @@ class Fit:
         room = self.best - self.backwards
         if np.count_nonzero(self.best) * STEP < SHORTEST:
             return -np.inf
-        return min(ASKED * np.sqrt(max(room[self.steadiness > STEADY].sum(), 0.15 * room.sum(), 0)), MOST_ASKED)
+        return min(ASKED * np.sqrt(max(room[self.steadiness > CLEAR].sum(), 0.15 * room.sum(), 0)), MOST_ASKED)
 
     def recognised(self) -> bool:
         return self.evidence()[0] >= self.asked()

@@ -41,6 +41,7 @@ class Route:
     stretch: float
     idle: Mask  # for each step, whether the path waits
     foreign: Mask  # and whether the sound is something else, such as talk
+    shortfall: Floats  # and how much better other places in the score fit the seconds around
 
 
 def choose_reading(written: Written, power: Matrix, semitones: Sequence[int], progress: Progress) -> tuple[int, float]:
@@ -106,8 +107,9 @@ def find_route(
             cells = Cells(written, stretch)
         rules = Rules.of(cells, len(heard), anchors)
         path = best_path(cells, harmony(transposed(power, shift)), rules, share(progress, 0.8, 1))
+    shortfall = uniform_filter1d((fit.best - path.gain).clip(0, 0.5) * ~foreign, 12)
     legs, idle = _legs(written, cells, path, rules, anchors)
-    return Route(legs, shift, stretch, idle, foreign)
+    return Route(legs, shift, stretch, idle, foreign, shortfall)
 
 
 def _legs(

@@ -7,6 +7,7 @@ cuts to anywhere.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -67,9 +68,11 @@ class Rules:
         cut, idle = np.full(steps, CUT, np.float32), np.zeros(steps, np.float32)
         opens, sway = np.zeros(len(cells.bar), np.intp), round(SWAY / STEP)
         for anchor, at in zip(anchors, step, strict=True):
-            cut[max(at - sway, 0) : at + sway] = 3 * CUT
             if anchor.pass_number == 1:
                 opens[cells.first[anchor.bar] : cells.first[anchor.bar + 1]] = at - 2
+        for before, after in pairwise([-2 * sway, *step, steps + 2 * sway]):
+            if after - before > sway:  # between closer anchors the path has no room to stray
+                cut[max(before + 1, 0) : max(before + sway, 0)] = cut[max(after - sway, 0) : after] = 3 * CUT
         if anchors:  # between anchors, sound that fits nothing is more likely the music than a pause
             idle[step[0] : step[-1]] = MISMATCH
         return cls(step, cells.first[[anchor.bar for anchor in anchors]], cut, idle, opens)
@@ -83,7 +86,12 @@ class _Block:
         self.cut, self.idle = rules.cut[steps], rules.idle[steps]
         self.gains = heard[steps] @ cells.harmony[searched].T
         self.gains -= UNRELATED
-        np.maximum(self.gains, -MISMATCH, out=self.gains)
+        # In silence the whole loss counts, or a pause would be spent running through the bars that were cut.
+        np.maximum(
+            self.gains,
+            np.where(np.square(heard[steps]).sum(1) < 0.1, -1, -MISMATCH).astype(np.float32)[:, None],
+            out=self.gains,
+        )
         self.stays = np.maximum(self.gains - MOVES[0], -self.idle[:, None])
         if len(rules.step):
             barred = steps[:, None] < rules.opens[searched]
@@ -147,7 +155,7 @@ def _forward(cells: Cells, heard: Matrix, rules: Rules) -> Iterator[tuple[_Block
 
 
 def best_gains(cells: Cells, heard: Matrix) -> tuple[Floats, Floats]:
-    """For each step of `heard`, its harmony: what it adds to the best total so far, and the most that any one cell gains."""
+    """For each step: what it adds to the best total so far, and the most that any one cell gains."""
     added, most = [], []
     for block, history in _forward(cells, heard, Rules.of(cells, len(heard))):
         added.append(np.diff([0, *(totals.max() for totals in history[1:])]))

@@ -1,52 +1,61 @@
 """Magnitude spectrograms at one sample rate, whatever the recording's own."""
 
-import math
+import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
+from typing import IO
 
 import numpy as np
 import soxr
 
-from score_audio.audio.source import ArrayAudio, Audio
+from score_audio.audio.source import Audio, Block
 from score_audio.audio.spectra import Grid
 from score_audio.harmonic.nmf import Matrix
-from score_audio.stages import Progress
+from score_audio.stages import Progress, no_progress
 
 RATE = 12800  # keeps the partials that tell pitches apart, and makes 10 ms a power of two
 
 
-@dataclass(frozen=True)
-class Passage:
-    """Part of a recording, resampled and in memory, but still addressed from the recording's start."""
+class _Stored:
+    """Interleaved float32 samples in a file."""
 
-    sound: ArrayAudio
-    start: int
+    rate = RATE
 
-    @classmethod
-    def read(cls, audio: Audio, start: float, stop: float) -> "Passage":
-        """Seconds start to stop, with room for any window centred between them."""
-        common = math.gcd(audio.rate, RATE)  # how often in a second the two rates' samples coincide
-        first, last = math.floor((start - 0.25) * common), math.ceil((stop + 0.25) * common)
-        samples = audio.read(first * audio.rate // common, last * audio.rate // common)
-        resampled = np.stack([soxr.resample(channel, audio.rate, RATE, "MQ") for channel in samples])
-        return cls(ArrayAudio(resampled, RATE), first * RATE // common)
+    def __init__(self, file: IO[bytes], channels: int) -> None:
+        self._file, self.channels, self.frames = file, channels, file.tell() // (4 * channels)
 
-    def magnitude(self, grid: Grid, first: int, last: int) -> Matrix:
-        """(frames, bins). Channels add in power, so those in opposite phase do not cancel."""
-        centre, margin = first * grid.hop - self.start, math.ceil(grid.size / grid.hop)
-        samples = self.sound.read(centre - margin * grid.hop, centre + (last - first + margin) * grid.hop)
-        spectra = grid.spectra(ArrayAudio(samples, RATE), margin, margin + last - first)
-        return np.sqrt((np.abs(spectra) ** 2).sum(axis=0))
+    def read(self, start: int, stop: int) -> Block:
+        block, first = np.zeros((stop - start, self.channels), np.float32), max(start, 0)
+        self._file.seek(4 * self.channels * first)
+        self._file.readinto(block[first - start :])  # type: ignore[attr-defined]
+        return np.ascontiguousarray(block.T)
 
 
-def frame_count(audio: Audio, grid: Grid) -> int:
-    return grid.count(audio.frames * RATE // audio.rate)
+@contextmanager
+def resampled(audio: Audio, progress: Progress = no_progress) -> Iterator[Audio]:
+    """The recording at RATE. It is read three times, so it is kept, in a temporary file."""
+    stream, step = soxr.ResampleStream(audio.rate, RATE, audio.channels, quality="MQ"), 10 * audio.rate
+    with tempfile.TemporaryFile() as file:
+        for start in range(0, audio.frames, step):
+            stop = min(start + step, audio.frames)
+            file.write(stream.resample_chunk(audio.read(start, stop).T, last=stop == audio.frames).tobytes())
+            progress(stop / audio.frames)
+        yield _Stored(file, audio.channels)
 
 
-def passages(audio: Audio, grid: Grid, progress: Progress) -> Iterator[tuple[Passage, int, int]]:
-    """The whole recording, ten seconds at a time, each with its first and last (exclusive) frame."""
-    count, step = frame_count(audio, grid), round(10 / grid.frame_seconds)
+def magnitude(audio: Audio, grid: Grid, first: int, last: int) -> Matrix:
+    """(frames, bins). Channels add in power, so those in opposite phase do not cancel."""
+    return np.sqrt(power(audio, grid, first, last))
+
+
+def power(audio: Audio, grid: Grid, first: int, last: int) -> Matrix:
+    return (np.abs(grid.spectra(audio, first, last)) ** 2).sum(axis=0)
+
+
+def passages(audio: Audio, grid: Grid, progress: Progress) -> Iterator[tuple[int, int]]:
+    """The first and last (exclusive) frame of every ten seconds."""
+    count, step = grid.count(audio.frames), round(10 / grid.frame_seconds)
     for first in range(0, count, step):
         last = min(first + step, count)
-        yield Passage.read(audio, first * grid.frame_seconds, last * grid.frame_seconds), first, last
+        yield first, last
         progress(last / count)
