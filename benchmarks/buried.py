@@ -1,6 +1,6 @@
 """How good a stem is at each level against the recording, on rendered scores whose true stems are known.
 
-python -m benchmarks.buried SOUNDFONT SCORE...
+python benchmarks/buried.py SOUNDFONT SCORE...
 """
 
 import sys
@@ -10,8 +10,8 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from rendering import RATE, in_hall, perform, render
 
-from benchmarks.rendering import RATE, in_hall, perform, render
 from score_audio import ArrayAudio, Score, api
 from score_audio.builtin import DEFAULT_SEPARATOR
 from score_audio.evaluate.metrics import measure

@@ -35,7 +35,7 @@ from score_audio.project import (
     stem_file,
 )
 from score_audio.space import check_space
-from score_audio.stages import Alignment, Ensemble, Progress
+from score_audio.stages import Alignment, Progress
 from score_audio.stems import Span, spans, write_stems
 from score_audio.tables import write_notes, write_unisons
 
@@ -131,19 +131,10 @@ class Pipeline:
             write_wav(scratch / minus_file(name), _counted(rest, progress), like=rest)
 
     def _revoice(self, revoicer: Offer, handover: Handover, scratch: Path, progress: Progress) -> None:
-        with ExitStack() as stack:
-            stem = handover.followed(self._open(stem_file(handover.part), stack), self.alignment)
-            with revoicer.blame():
-                sound = revoicer.loaded(
-                    handover.notes(self.alignment),
-                    stem,
-                    handover.target,
-                    ensemble=Ensemble(self.audio, self.alignment.notes, self.alignment.score.parts),
-                    seed=self.job.options["seed"],
-                    progress=progress,
-                )
-                path = scratch / revoiced_file(handover.part, handover.instrument)
-                write_wav(path, (block * handover.gain for block in sound), like=stem)
+        with open_wav(self.folder.path / stem_file(handover.part)) as stem, revoicer.blame():
+            seed = self.job.options["seed"]
+            sound = handover.played(revoicer.loaded, stem, self.audio, self.alignment, seed=seed, progress=progress)
+            write_wav(scratch / revoiced_file(handover.part, handover.instrument), sound, like=stem)
 
     def _mix(self, scratch: Path, progress: Progress) -> None:
         with ExitStack() as stack:

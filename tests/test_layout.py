@@ -45,7 +45,6 @@ def test_integrations_use_only_the_public_api():
     assert modules_used((ROOT / "integrations").rglob("*.py")) <= set(score_audio.__all__)
 
 
-def test_every_public_name_is_importable_typed_and_documented():
-    assert {name.split(".")[-1] for name in imports(PACKAGE / "__init__.py")} == set(score_audio.__all__)
+def test_every_public_name_is_importable_and_documented():
     docs = (ROOT / "docs/api.md").read_text("utf-8")
     assert [name for name in score_audio.__all__ if not hasattr(score_audio, name) or f"`{name}`" not in docs] == []

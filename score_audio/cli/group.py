@@ -24,17 +24,18 @@ HOOKS = click.Option(["--hooks"], multiple=True, metavar="FILE", help="Load a Py
 TRACEBACK = click.Option(["--traceback"], is_flag=True, help="Show where an error came from.", **_REMEMBERED)
 
 
-def _with_traceback(command: click.Command) -> click.Command:
-    """Our errors suggest the option, so a plugin's commands must take it too."""
-    if not any(parameter.name == TRACEBACK.name for parameter in command.params):
-        command.params.append(TRACEBACK)
+def _with_common_options(command: click.Command) -> click.Command:
+    """Every command takes these, a plugin's too."""
+    taken = {parameter.name for parameter in command.params}
+    command.params += [option for option in (HOOKS, TRACEBACK) if option.name not in taken]
     if isinstance(command, click.Group):
         for inner in command.commands.values():
-            _with_traceback(inner)
+            _with_common_options(inner)
     return command
 
 
 def hooks() -> tuple[str, ...]:
+    """The files that --hooks names, to pass on to the API."""
     return tuple(click.get_current_context().meta.get("hooks", ()))
 
 
@@ -62,15 +63,7 @@ def _one_line(context: click.Context) -> Iterator[None]:
         raise click.ClickException(" ".join(text.splitlines())) from error
 
 
-class Command(click.Command):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.params += [HOOKS, TRACEBACK]
-
-
 class Main(click.Group):
-    command_class = Command
-
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _one_line(ctx):
             return super().parse_args(ctx, args)
@@ -88,9 +81,9 @@ class Main(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in self.commands:
-            return self.commands[cmd_name]
+            return _with_common_options(self.commands[cmd_name])
         offer = self._offered(ctx).get(cmd_name)
-        return _with_traceback(offer.loaded) if offer else None
+        return _with_common_options(offer.loaded) if offer else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List plugins' commands by their summaries, so that --help imports none of them."""

@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from score_audio.builtin import DEFAULT_ALIGNER, DEFAULT_SEPARATOR
-from score_audio.cli.group import Command, hooks
+from score_audio.cli.group import hooks
 
 
-@click.command(cls=Command)
+@click.command()
 @click.argument("folders", metavar="FOLDER...", nargs=-1, required=True)
 @click.option(
     "--separator",
