@@ -93,7 +93,7 @@ class Mixtures:
             chances = weights * twin if twin.any() else weights
             voice = self.voices[rng.choice(len(chances), p=chances / chances.sum())]
             doubled = written[rng.integers(len(written))] if written and rng.random() < 0.03 * size else []
-            written.append(self._write(rng, voice, harmony, doubled))
+            written.append([] if rng.random() < 0.015 else self._write(rng, voice, harmony, doubled))
             add(voice.clips[0], *play_line(rng, voice, written[-1], tuning, samples))
         order = rng.permutation(len(players))
         return [players[i] for i in order], [signals[i] for i in order], [lines[i] for i in order]
