@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from math import inf
+from typing import ClassVar
 
 from score_audio.audio.combining import FADE, Gated
-from score_audio.audio.source import Audio
+from score_audio.audio.source import Audio, Block
 from score_audio.errors import ScoreAudioError
 from score_audio.score.ornaments import spell_out
 from score_audio.score.reassign import Change, Reassignment
 from score_audio.score.target import Target
-from score_audio.stages import Alignment, PlayedNote
+from score_audio.stages import Alignment, Ensemble, PlayedNote, Progress, Revoicer
 
 RING = 0.5  # seconds for which a passage's last note may ring on, unless the old player comes in sooner
 LEAD = 0.1  # seconds by which a join comes early in a rest, in case the attack does
@@ -25,6 +26,8 @@ class Handover:
     part: str
     instrument: str
     changes: tuple[Change, ...]
+
+    fade: ClassVar[float] = FADE  # seconds; linear, and centred on each end of a passage
 
     @property
     def target(self) -> Target:
@@ -56,16 +59,33 @@ class Handover:
 
     def followed(self, stem: Audio, alignment: Alignment) -> Audio:
         """What the new instrument follows: the old part's whole stem, or only its passages."""
-        return self._passages(self.changes, stem, alignment)
+        return _within(stem, self._passages(self.changes, alignment))
+
+    def played(
+        self, revoicer: Revoicer, stem: Audio, recording: Audio, alignment: Alignment, *, seed: int, progress: Progress
+    ) -> Iterator[Block]:
+        """The new instrument alone, from the old part's whole stem."""
+        ensemble = Ensemble(recording, alignment.notes, alignment.score.parts)
+        notes, followed = self.notes(alignment), self.followed(stem, alignment)
+        for block in revoicer(notes, followed, self.target, ensemble=ensemble, seed=seed, progress=progress):
+            yield block * self.gain
+
+    def taken_spans(self, alignment: Alignment) -> list[tuple[float, float]]:
+        """The seconds in which the old part leaves the mix: (-inf, inf) for all of it, and none for a doubling."""
+        return self._passages([change for change in self.changes if not change.assignment.double], alignment)
 
     def taken_from(self, stem: Audio, alignment: Alignment) -> Audio:
-        """What leaves the mix: the same, but for the passages that are doubled."""
-        return self._passages([change for change in self.changes if not change.assignment.double], stem, alignment)
+        """What leaves the mix."""
+        return _within(stem, self.taken_spans(alignment))
 
-    def _passages(self, changes: Sequence[Change], stem: Audio, alignment: Alignment) -> Audio:
+    def _passages(self, changes: Sequence[Change], alignment: Alignment) -> list[tuple[float, float]]:
         if any(change.assignment.bars is None for change in changes):
-            return stem
-        return Gated(stem, _spans(changes, [played for played in alignment.notes if played.part == self.part]))
+            return [(-inf, inf)]
+        return _spans(changes, [played for played in alignment.notes if played.part == self.part])
+
+
+def _within(stem: Audio, spans: Sequence[tuple[float, float]]) -> Audio:
+    return stem if (-inf, inf) in spans else Gated(stem, spans)
 
 
 def _spans(changes: Sequence[Change], notes: Sequence[PlayedNote]) -> list[tuple[float, float]]:

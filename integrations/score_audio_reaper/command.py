@@ -1,0 +1,41 @@
+"""`score-audio reaper`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import score_audio
+from score_audio import RunOptions, with_options
+
+
+@click.group()
+def reaper() -> None:
+    """Add stems to REAPER projects."""
+
+
+@reaper.command()
+@click.argument("projects", metavar="PROJECT.rpp|FOLDER...", nargs=-1, required=True)
+@click.option("--score", metavar="FILE", help="The score, if it is not the one beside each project.")
+@click.option("--track", metavar="NAME|NUMBER", help="The track that holds the recording.")
+@click.option("--tempo-map", is_flag=True, help="Replace the tempo map, so that the grid follows the players.")
+@click.option("--dry-run", is_flag=True, help="Show the plan, and write nothing.")
+@with_options(RunOptions)
+def process(**options: Any) -> None:
+    """Save a copy of each project, with stems in place of its recording."""
+    from score_audio_reaper.projects import process
+
+    with score_audio.progress_bars() as progress:
+        batch = process(**options, hooks=score_audio.hooks(), progress=progress, told=click.echo)
+    click.echo("\n" + "Nothing was written. " * options["dry_run"] + batch.summary())
+    if batch.having("failed"):
+        click.get_current_context().exit(1)
+
+
+@reaper.command(hidden=True)
+@click.argument("request", type=click.Path(path_type=Path, resolve_path=True))
+def serve(request: Path) -> None:
+    """Do the work that a ReaScript asks for."""
+    from score_audio_reaper.mailbox import serve
+
+    serve(request)

@@ -1,0 +1,138 @@
+"""`reaper process`: save a copy of each project, with stems in place of its recording."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from pathlib import Path, PurePath
+from typing import Unpack
+
+from score_audio import Batch, RunOptions, ScoreAudioError, Skip, file_errors, run_batch
+from score_audio_reaper.beats import measures
+from score_audio_reaper.keeping import MANIFEST
+from score_audio_reaper.rpp import Chunk, Document, key
+from score_audio_reaper.separation import Report, Separation, send_channels
+from score_audio_reaper.tempo import TempoMap
+from score_audio_reaper.timeline import Source, find_source, innermost, open_folders, source_type
+from score_audio_reaper.tracks import folder_line, is_ours
+
+OURS = re.compile(r"\.stems(-\d+)?\.rpp$", re.IGNORECASE)
+BACKUP = re.compile(r"\.rpp-bak$|[-_ ]autosave\b", re.IGNORECASE)
+BACKUP_FOLDERS = {"backup", "backups", "autosave", "autosaves"}
+
+
+def process(
+    projects: Iterable[str | Path],
+    *,
+    score: str | Path | None = None,
+    track: str | None = None,
+    tempo_map: bool = False,
+    dry_run: bool = False,
+    hooks: Sequence[object] = (),
+    progress: Report = lambda stage, done: None,
+    told: Callable[[object], None] | None = None,
+    **options: Unpack[RunOptions],
+) -> Batch:
+    """`projects` are files, or folders to search. Each outcome is `told` at once. `options` are those of `api.run`."""
+    settings = _Settings(score, track, tempo_map, dry_run, hooks, progress, options)
+    with file_errors():
+        found = {path.resolve(): path for given in projects for path in _projects_at(Path(given))}
+    return run_batch(((str(path), partial(_process, path, settings)) for path in found.values()), told)
+
+
+@dataclass(frozen=True)
+class _Settings:
+    score: str | Path | None
+    track: str | None
+    tempo_map: bool
+    dry_run: bool
+    hooks: Sequence[object]
+    progress: Report
+    options: RunOptions
+
+
+def _projects_at(given: Path) -> Iterator[Path]:
+    """A folder with none stands for itself, so that it is reported with the rest."""
+    found = []
+    for folder, inner, names in os.walk(given):
+        ours = MANIFEST in names and "stems" in inner
+        inner[:] = sorted(n for n in inner if not (ours or n.startswith(".") or n.casefold() in BACKUP_FOLDERS))
+        found += [Path(folder, n) for n in sorted(names) if n.lower().endswith(".rpp") and not n.startswith(".")]
+    yield from found or [given]
+
+
+def _process(given: Path, settings: _Settings) -> list[str]:
+    path = given.parent.resolve() / given.name
+    document = _read(path, settings.track)
+    project = document.root
+    source = find_source(project, settings.track)
+    separation = Separation.plan(path, project, source, settings.score, settings.hooks)
+    lines = separation.check(settings.options)
+    if settings.tempo_map:
+        lines.append("The tempo map is replaced." + " Its MIDI items will follow the new one." * _has_midi(project))
+    if settings.dry_run:
+        return [f"would save {next(name for name in _names(path) if not name.exists()).name}", *lines]
+
+    stems = separation.run(
+        settings.options,
+        lambda media: PurePath(os.path.relpath(media, path.parent)),
+        lambda stage, done: settings.progress(f"{given}: {stage}", done),
+    )
+    _stand_in(project, source, stems.tracks)
+    if settings.tempo_map:
+        TempoMap(measures(stems.alignment)).put_in(project)
+    return [_save(document.encode(), path), *lines, *stems.remarks]
+
+
+def _read(path: Path, track: str | None) -> Document:
+    if path.is_dir():
+        raise ScoreAudioError("it holds no REAPER project; name a folder with .rpp files")
+    if BACKUP.search(path.name):
+        raise Skip("it is a backup")
+    if OURS.search(path.name):
+        raise Skip("score-audio wrote it")
+    if path.suffix.lower() != ".rpp":
+        raise ScoreAudioError("it is not a REAPER project; name an .rpp file, or a folder of them")
+    document = Document.parse(path.read_bytes())
+    if track is None and any(map(is_ours, document.root.chunks("TRACK"))):
+        raise Skip("it has stems already; name another track with --track")
+    return document
+
+
+def _has_midi(project: Chunk) -> bool:
+    items = (item for track in project.chunks("TRACK") for item in track.chunks("ITEM"))
+    return any(source_type(innermost(source)).startswith("MIDI") for item in items for source in item.chunks("SOURCE"))
+
+
+def _stand_in(project: Chunk, source: Source, tracks: Sequence[Chunk]) -> None:
+    """The stems reach the mix through the source's track, and so pass its effects, fader, envelopes and sends.
+
+    They go last because a receive names its track by position.
+    """
+    for item in source.items:
+        item.put("MUTE 1 0")
+    depth = open_folders(project)
+    closing = [Chunk.of("TRACK", 'NAME ""', folder_line(-depth))] if depth else []
+    places = [place for place, entry in enumerate(project.body) if key(entry) == "<TRACK"]
+    project.body[places[-1] + 1 : places[-1] + 1] = [*closing, *tracks]
+    # After the fader, at 0 dB, with a pan law of 0 dB.
+    receive = f"AUXRECV {len(places) + len(closing)} 0 1 0 0 0 0 {send_channels(source.track)} 0 1 0 -1 ''"
+    body = source.track.body
+    earlier = [place + 1 for place, entry in enumerate(body) if key(entry).lstrip("<").startswith("AUX")]
+    body.insert(max(earlier, default=source.track.place("MIDIOUT", "MAINSEND", "<ITEM")), receive)
+
+
+def _names(path: Path) -> Iterator[Path]:
+    return (path.with_name(f"{path.stem}.stems{f'-{number}' * (number > 1)}.rpp") for number in count(1))
+
+
+def _save(content: bytes, original: Path) -> str:
+    """Never over another project, which the user may have worked on."""
+    path = next(name for name in _names(original) if not name.exists() or name.read_bytes() == content)
+    if path.exists():
+        return f"{path.name} is up to date"
+    with path.open("xb") as file:
+        file.write(content)
+    return f"saved {path.name}"

@@ -1,0 +1,117 @@
+"""From a track of a user's project to the tracks that stand in for it, whether it is a file or is open in REAPER."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from score_audio import Alignment, RunOptions, ScoreAudioError, api, describe, parse_assignments, slug
+from score_audio_reaper.cuts import Cut, cautions, find_cuts
+from score_audio_reaper.keeping import kept
+from score_audio_reaper.rpp import Chunk
+from score_audio_reaper.splice import Splice
+from score_audio_reaper.stems import Link, stem_tracks
+from score_audio_reaper.timeline import Source
+from score_audio_reaper.tracks import OTHER, Track, colour, shared_lines, track_chunks
+
+RESULTS = "score-audio"  # the folder beside the project, with one inside for each source
+_ANCHOR = re.compile(r"(?P<bar>.*=)\s*(?P<time>(\d+:){0,2}\d+(\.\d*)?)\s*s?\s*")
+
+Report = Callable[[str, float], None]
+
+
+class NoScore(ScoreAudioError):
+    """The user must say which it is."""
+
+
+@dataclass(frozen=True)
+class Stems:
+    tracks: list[Chunk]  # the first is the folder of the others, and is heard only through the source's track
+    alignment: Alignment  # in the project's time
+    remarks: list[str]
+
+
+@dataclass(frozen=True)
+class Separation:
+    source: Source
+    cuts: Sequence[Cut]
+    score: Path
+    folder: Path
+    hooks: Sequence[object]
+
+    @classmethod
+    def plan(
+        cls, path: Path, project: Chunk, source: Source, score: str | Path | None, hooks: Sequence[object]
+    ) -> "Separation":
+        """It reads no sound, and writes nothing."""
+        cuts = find_cuts(source.items, project, path.parent)
+        edit = [(cut.file.name, cut.section, cut.item.offset, cut.item.length) for cut in cuts]
+        name = f"{slug(cuts[0].file.stem) or 'recording'}-{hashlib.sha256(ascii(edit).encode()).hexdigest()[:6]}"
+        return cls(source, cuts, Path(score or _score_beside(path, hooks)), path.parent / RESULTS / name, hooks)
+
+    def check(self, options: RunOptions) -> list[str]:
+        """Read the score and the assignments, and say what would be done."""
+        score = api.inspect(
+            self.score, hooks=self.hooks, movement=options.get("movement"), instrument=options.get("instrument", ())
+        )
+        assignments = parse_assignments(score, *(_texts(options.get(name, ())) for name in ("assign", "double")))
+        files = list(dict.fromkeys(cut.file.name for cut in self.cuts))
+        return [
+            f"Recording: {self.source}, from {self.cuts[0].item.start:.2f} s to {self.cuts[-1].item.end:.2f} s: "
+            f"{len(self.cuts)} item{'s' * (len(self.cuts) > 1)} of {', '.join(files)}",
+            f"Score: {self.score.name}, for {', '.join(part.name for part in score.parts)}",
+            *[f"Assignments: {', '.join(map(str, assignments))}"] * bool(assignments),
+            f"Results: {RESULTS}/{self.folder.name}",
+            *cautions(self.cuts),
+        ]
+
+    def run(self, options: RunOptions, link: Link, progress: Report) -> Stems:
+        self.folder.parent.mkdir(exist_ok=True)
+        with TemporaryDirectory(prefix=".", dir=self.folder.parent) as scratch:
+            recording = Path(scratch) / f"{self.folder.name}.wav"
+            progress("read the items", 0)
+            splice = Splice.write(self.cuts, recording)
+            progress("read the items", 1)
+            options = {**options, "anchor": [_anchor(text, splice) for text in _texts(options.get("anchor", ()))]}
+            result = api.run(self.score, recording, self.folder, hooks=self.hooks, progress=progress, **options)
+        stems = stem_tracks(kept(result.project), splice.models, link)
+        folder = Track(f"{self.source.name} stems".strip(), colour(OTHER), children=stems)
+        tracks = track_chunks([folder], shared_lines(self.source.track))
+        tracks[0].put("MAINSEND 0 0")
+        alignment = splice.in_project(result.project.alignment)
+        return Stems(tracks, alignment, [*describe(alignment), *result.remarks])
+
+
+def send_channels(track: Chunk) -> int:
+    """How a send says that it carries all of a track's channels."""
+    pairs = int(track.number("NCHAN", default=2)) // 2
+    return pairs << 10 if pairs > 1 else 0
+
+
+def _score_beside(project: Path, hooks: Sequence[object]) -> Path:
+    """The only one in its folder, or the only one with its name."""
+    suffixes = api.plugins(hooks=hooks).offers["score reader"]
+    files = (file for file in sorted(project.parent.iterdir()) if file.is_file() and not file.name.startswith("."))
+    scores = [file for file in files if file.suffix.lower() in suffixes]
+    scores = [file for file in scores if file.stem.casefold() == project.stem.casefold()] or scores
+    if not scores:
+        raise NoScore("there is no score beside it; put one there, or name it with --score")
+    if len(scores) > 1:
+        names = ", ".join(repr(file.name) for file in scores)
+        raise NoScore(f"several scores lie beside it: {names}; choose one with --score")
+    return scores[0]
+
+
+def _texts(given: object) -> list[str]:
+    return [str(text) for text in given] if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
+
+
+def _anchor(text: str, splice: Splice) -> str:
+    """The user reads its time off the project's ruler."""
+    typed = _ANCHOR.fullmatch(text)
+    if not typed:
+        raise ScoreAudioError(f"cannot read the anchor {text!r}; write it like 17=1:02.5, with the project's time")
+    seconds = sum(float(field) * 60**power for power, field in enumerate(reversed(typed["time"].split(":"))))
+    return f"{typed['bar']}{splice.recording_time(seconds):.6f}"
