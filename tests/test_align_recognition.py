@@ -22,6 +22,13 @@ def test_force_goes_on_with_less_confidence_than_the_right_score_gives():
     assert doubtful_bars(right) == []
 
 
+def test_force_goes_on_even_with_noise():
+    audio = mono(np.random.default_rng(0).standard_normal(10 * RATE))
+    alignment = align(compose(), audio, force=True)
+    assert_well_formed(alignment, audio)
+    assert max(note.confidence for note in alignment.notes) < 0.6
+
+
 def test_a_recording_as_loud_as_its_hiss_is_not_refused():
     score = compose()
     samples = play(score)[0]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.ndimage import minimum_filter1d
 
 from score_audio.align import features, notes
 from score_audio.align.anchors import in_order, quoted
@@ -28,7 +29,7 @@ FLATTEST, SHARPEST = -230, 130  # cents: A = 392 to 466 Hz, and a little over
 class HarmonicAligner:
     """Finds every note that was played, with no trained model."""
 
-    version = "5"
+    version = "6"
 
     def __call__(
         self,
@@ -106,12 +107,13 @@ def follow(
     route = find_route(written, pooled(long), semitones, anchors, force, share(progress, 0.48, 0.82))
     if not route.legs:
         raise ScoreAudioError(NOT_HEARD)
-    foreign = np.repeat(route.foreign, POOL)[: len(long)]
+    # The last of it is kept, as it may hold a short upbeat.
+    foreign = np.repeat(minimum_filter1d(route.foreign, 3, origin=-1), POOL)[: len(long)]
     long[foreign] = short[foreign] = 0
     long, short = features.transposed(long, route.shift), features.transposed(short, route.shift)
     chords = list_chords(written, route)
     harmony, attacks = features.harmony(features.fresh(long)), features.attacks(short)
     timing = time_chords(written, route, chords, harmony, attacks, share(progress, 0.82, 1))
-    played, bars = unfold(written, route, chords, timing)
+    played, bars = unfold(written, route, chords, timing, force or bool(anchors))
     played = played.take(~np.isin(written.part[played.note], absent_parts(written, played, long, route.stretch)))
     return Tuning(tuning.seconds, tuning.cents + 100 * route.shift), played, bars

@@ -53,7 +53,8 @@ class Cells:
         top, fine = np.array([(each.first_note, each.fine) for each in written.movements])[self.movement].T
         self.opening = np.where(self.start <= top + TOUCH, 0, -LATE_START).astype(np.float32)
         self.opening -= np.linspace(0, 0.2, len(self.bar), dtype=np.float32)  # of equal passages, the first
-        self.closing = -PAST_FINE * (self.start >= fine - TOUCH)
+        just_begun = (self.movement > 0) & (self.start < top + 1.5 / stretch)
+        self.closing = -PAST_FINE * (self.start >= fine - TOUCH) - 2 * PAST_FINE * just_begun
         self._outline = _unit(pooled(self.harmony, GROUP))
 
     def promising(self, heard: Matrix, leaders: Indices) -> Indices:
@@ -71,8 +72,8 @@ class Cells:
         for rank, leader in enumerate(leaders):
             jumps = (self.sources >= leader) & (self.sources < leader + reach)
             for start in (leader, *self.targets[jumps]):
-                pages = slice(start // PAGE, (start + reach) // PAGE + 1)
-                merit[pages] = np.maximum(merit[pages], len(leaders) - rank)
+                ahead = slice(start // PAGE, (start + reach) // PAGE + 1)
+                merit[ahead] = np.maximum(merit[ahead], len(leaders) - rank)
         pages = np.sort(np.argsort(-merit, kind="stable")[: SEARCHED // PAGE])
         cells = (pages[:, None] * PAGE + np.arange(PAGE)).ravel()
         return cells[cells < len(self.bar)]

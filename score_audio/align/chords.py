@@ -33,12 +33,12 @@ RUBATO = 6.0  # the price beyond which a duration counts as a liberty, and grows
 class Chords:
     """In the order played. A gap, which has no length and no notes, stands at each start, stop and cut."""
 
+    anchors: dict[int, Anchor]  # by chord
     start: Floats  # written positions
     end: Floats
     leg: Indices  # into Route.legs, or -1 for a gap
     optional: NDArray[np.bool_]
     seconds: Floats  # as the coarse path has it
-    anchors: dict[int, Anchor]  # by chord
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,7 @@ def list_chords(written: Written, route: Route) -> Chords:
             optional = not sure_from <= start <= sure_to
             rows.append((start, end, index, optional, float(np.interp(start, leg.positions, leg.seconds))))
     rows.append((0, 0, -1, True, route.legs[-1].seconds[-1]))
-    start, end, legs, optional, seconds = map(np.array, zip(*rows, strict=True))
-    return Chords(start, end, legs, optional, seconds, anchors)
+    return Chords(anchors, *map(np.array, zip(*rows, strict=True)))
 
 
 def time_chords(

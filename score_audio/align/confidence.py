@@ -11,18 +11,15 @@ from score_audio.align.written import Floats
 
 # As benchmarks/confidence.py prints them.
 WEIGHTS = {
-    "constant": -0.82,
-    "shortfall": -10.4,  # how much better other places in the score fit
-    "likeness_around": 1.82,  # of the recording to the score, in the seconds around
-    "liberty": -5.49,  # how far the chord before was from the local tempo
-    "shift": -0.3,  # frames between the note's own onset and its chord's
-    "plain": 0.07,  # how strong the note's onset is, and how little others compete
-    "alone_around": 4.42,
-    "flux": 1.05,  # the rise of the spectrum at the note's partials
-    "chord_flux": 0.71,
-    "earlier_flux": -3.44,
-    "chord_before": -0.36,  # the chord's gain just before and just after
-    "chord_after": -2.25,
+    "constant": -3.4,
+    "shortfall": -7.6,  # how much better other places in the score fit
+    "likeness": 4.72,  # of the recording to the score, in the seconds around
+    "liberty": -0.69,  # how far the chord before was from the local tempo
+    "strain": -1.2,  # these three are as in Onsets
+    "plain": 1.96,
+    "alone": 1.53,
+    "flux": 1.13,  # the rise of the spectrum at the chord's partials
+    "earlier_flux": -2.49,
 }
 
 
@@ -39,21 +36,16 @@ def signs(fitted: Gains, expected: Notes, onsets: Onsets, played: Performance) -
         return total / count
 
     flux = fitted.around(fitted.flux, every, onsets.frame)
-    gain = fitted.relative(every, onsets.frame, onsets.frame, np.minimum(expected.offset, onsets.frame + FREE))
-    gain = gain.clip(0, 1.2)
     found = {
         "constant": np.ones(len(every)),
         "shortfall": played.shortfall,
-        "likeness_around": around(played.likeness),
+        "likeness": around(played.likeness),
         "liberty": played.liberty.clip(0, 1),
-        "shift": np.abs(onsets.frame - expected.onset),
+        "strain": onsets.strain,
         "plain": onsets.plain,
-        "alone_around": around(onsets.alone),
-        "flux": flux[:, FREE],
-        "chord_flux": of_chord(flux[:, FREE]),
+        "alone": around(onsets.alone),
+        "flux": of_chord(flux[:, FREE]),
         "earlier_flux": of_chord(flux[:, FREE - 10 : FREE - 4].max(axis=1)),
-        "chord_before": of_chord(gain[:, FREE - 8 : FREE - 3].mean(axis=1)),
-        "chord_after": of_chord(gain[:, FREE + 3 : FREE + 7].mean(axis=1)),
     }
     return np.stack([found[name] for name in WEIGHTS], axis=1)
 

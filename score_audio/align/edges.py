@@ -74,6 +74,7 @@ class Onsets(NamedTuple):
     frame: Floats
     alone: Floats  # the share of the evidence that is for an onset near it
     plain: Floats  # the same given the chord's time, and less where the evidence is weak
+    strain: Floats  # how far it lies from its chord, for an ensemble as tight as this one
 
 
 def onsets(fitted: Gains, notes: Notes, joins: Joins) -> Onsets:
@@ -89,7 +90,12 @@ def onsets(fitted: Gains, notes: Notes, joins: Joins) -> Onsets:
     near = np.abs(LAGS - LAGS[best, None]) <= 4
     alone, likely = (np.average(near, axis=1, weights=each) for each in (odds * np.exp(-np.abs(LAGS) / 12), belief))
     strength = evidence[np.arange(len(best)), best].clip(0)
-    return Onsets(notes.onset.round() + LAGS[best], alone, likely * (1 - np.exp(-strength / 3)))
+    return Onsets(
+        notes.onset.round() + LAGS[best],
+        alone,
+        likely * (1 - np.exp(-strength / 3)),
+        np.log1p(np.abs(LAGS[best]) / spread**2),
+    )
 
 
 def offsets(fitted: Gains, notes: Notes, joins: Joins, onset: Floats) -> Floats:

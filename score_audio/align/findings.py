@@ -95,11 +95,11 @@ def _story(score: Score, played: Sequence[PlayedBar]) -> Iterator[str]:
         onward = bool(after and not kind and not after.missed and (after.bar == bar + 1 or (bar, after.bar) in edges))
         # The repeat sign that is left behind here, perhaps in a first ending that is passed over.
         passed = [b for b in range(bar, following if following and onward else bar + 1) if b in repeats]
-        events = []
+        ends, events = following is None and bar >= order[-1], []
         if kind == "repeat":
             source = "" if start in (None, following) else f" from bar {score.bars[repeats[bar]].number}"
             events.append(f"repeat{source} taken" + " again" * (start is None))
-        elif passed and start is not None and passed[0] > jumped and (onward or kind or following is None):
+        elif passed and start is not None and passed[0] > jumped and (onward or kind or ends):
             events.append("repeat skipped")
         if kind in ("D.C.", "D.S."):
             events.append(f"{kind} taken")

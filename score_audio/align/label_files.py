@@ -59,7 +59,7 @@ def _table(path: Path) -> Iterator[Label]:
     """The time comes first and the text last. Between them may be an end, a value or a duration."""
     lines = path.read_text("utf-8-sig").split("\n")
     # The first mark that follows a time at the start of a line. A comma comes last, as it may be a decimal one.
-    starts = {mark: re.compile(rf'[\s"]*\d[\d.,:]*[ "]*{mark}') for mark in "\t;,"}
+    starts = {mark: re.compile(rf'[\s"]*\d[\d.,:eE+-]*[ "]*{mark}') for mark in "\t;,"}
     delimiter = next((mark for mark, start in starts.items() if any(map(start.match, lines))), "\t")
     begun = False
     for number, line in enumerate(lines, 1):
@@ -73,7 +73,7 @@ def _table(path: Path) -> Iterator[Label]:
         if seconds is not None:
             begun = True
             yield Label(number, seconds, _text(cells[1:]))
-        elif begun or re.match(r"-?\d", cells[0]):  # anything else before the first label is a heading
+        elif begun or re.search(r"\d", "".join(cells[1:])) or cells[0][:1].isdigit():  # or else it is a heading
             raise ScoreAudioError(
                 f"{path}, line {number}: cannot read the time {cells[0][:40]!r}; "
                 "start each line with seconds, then a tab or a comma"

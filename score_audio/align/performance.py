@@ -34,10 +34,16 @@ class Performance:
         return Performance(*(column[rows] for column in vars(self).values()))
 
 
-def unfold(written: Written, route: Route, chords: Chords, timing: Timing) -> tuple[Performance, list[PlayedBar]]:
+def unfold(
+    written: Written, route: Route, chords: Chords, timing: Timing, force: bool
+) -> tuple[Performance, list[PlayedBar]]:
     columns, bars = [], list[PlayedBar]()
     passes = np.zeros(len(written.barlines), np.intp)
     heard = (timing.likeness > UNRELATED) & (timing.fades - timing.onset > 0.07)
+    if not (timing.likeness[heard] > CLEAR).any():
+        if not force:
+            raise ScoreAudioError(NOT_HEARD)
+        heard[:] = True
     latest = np.maximum.accumulate(written.end)[np.searchsorted(written.start[1:], chords.end - TOUCH)]
     sounds_until = np.minimum(latest, chords.end)
     # A grace note on a barline sounds in the bar before, but is played only on the way into its own.
@@ -95,7 +101,7 @@ def unfold(written: Written, route: Route, chords: Chords, timing: Timing) -> tu
                 np.isin(opening, exact),
             )
         )
-    if not (timing.likeness[heard] > CLEAR).any() or not any(len(notes) for notes, *_ in columns):
+    if not any(len(notes) for notes, *_ in columns):
         raise ScoreAudioError(NOT_HEARD)
     return Performance(*map(np.concatenate, zip(*columns, strict=True))), bars
 

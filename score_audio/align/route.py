@@ -9,7 +9,7 @@ from scipy.ndimage import label, uniform_filter1d
 from score_audio.align.cells import STEP, Cells
 from score_audio.align.features import harmony, transposed
 from score_audio.align.recognition import Fit, Mask
-from score_audio.align.search import BLOCK, Path, Rules, Way, best_gains, best_path
+from score_audio.align.search import BLOCK, MISMATCH, Path, Rules, Way, best_gains, best_path
 from score_audio.align.written import Floats, Written
 from score_audio.errors import ScoreAudioError
 from score_audio.harmonic.nmf import Matrix
@@ -97,6 +97,9 @@ def find_route(
         foreign = fit.foreign()
     elif not force:
         raise ScoreAudioError(ANOTHER_PIECE)
+    if force and (path.way == Way.IDLE).all():  # nothing fits, so whatever sounds is taken for the music
+        rules.idle[:] = 2 * MISMATCH
+        path = best_path(cells, heard, rules, no_progress)
 
     stretches, _ = label(foreign)
     foreign &= ~np.isin(stretches, stretches[Rules.of(cells, len(heard), anchors).step])  # the user knows better
