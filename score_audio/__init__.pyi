@@ -49,6 +49,7 @@ from .score.reassign import reassign as reassign
 from .score.target import Target as Target
 from .score.walk import walk_part as walk_part
 from .score.xml_notes import sounding_notes as sounding_notes
+from .stages import LONGEST as LONGEST
 from .stages import Aligner as Aligner
 from .stages import Alignment as Alignment
 from .stages import Anchor as Anchor

@@ -43,7 +43,7 @@ class Chunk:
 
     def fields(self, name: str) -> list[str]:
         """Those of the first line with this key."""
-        return next((tokens(entry)[1:] for entry in self.body if key(entry) == name), [])
+        return next((tokens(entry)[1:] for entry in self.body if isinstance(entry, str) and key(entry) == name), [])
 
     def text(self, name: str) -> str:
         return next(iter(self.fields(name)), "")
