@@ -15,7 +15,7 @@ from score_audio import INSTRUMENTS, Bar, Note, Part, Score
 from score_audio.score.assignment import parse_assignment
 from score_audio.score.musicxml import read_musicxml
 from score_audio.score.reassign import reassign
-from score_audio_musescore.export import musicxml
+from score_audio_musescore.export import SCORE, documents
 
 PLAYABLE = [name for name, instrument in INSTRUMENTS.items() if instrument.playable]
 TYPES = {1: "eighth", 2: "quarter", 4: "half", 8: "whole"}
@@ -108,19 +108,19 @@ def export(path, *texts, folder=None, score=None):
     score = score or read_musicxml(path)
     result = reassign(score, [parse_assignment(text, score) for text in texts])
     exported = (folder or path.parent) / "exported.musicxml"
-    exported.write_bytes(musicxml(path, score, result))
+    exported.write_bytes(documents(path, score, result)[SCORE])
     return result.score, exported, etree.parse(exported).getroot()
 
 
 def sounds(score):
     kinds = {name: instrument.variant_of for name, instrument in INSTRUMENTS.items() if instrument.variant_of}
-    return [
+    return sorted(
         (
             kinds.get(part.instrument, part.instrument),
             [(round(note.quarter, 3), round(note.length, 3), note.pitch) for note in part.notes],
         )
         for part in score.parts
-    ]
+    )
 
 
 def spelling(part):
@@ -138,7 +138,7 @@ def test_the_export_is_valid_and_sounds_as_the_rewritten_score(tmp_path, target,
     back = read_musicxml(exported)
     assert sounds(back) == sounds(score)
     assert (back.bars, back.order) == (score.bars, score.order)
-    for played, read in zip(score.parts, back.parts, strict=True):
+    for played, read in zip(*(sorted(s.parts, key=lambda part: part.label) for s in (score, back)), strict=True):
         assert [(n.articulation, n.dynamic) for n in read.notes] == [(n.articulation, n.dynamic) for n in played.notes]
 
 
@@ -204,11 +204,11 @@ def test_a_transposing_source_is_written_afresh(tmp_path):
 
 def test_string_marks_go_and_musical_ones_stay_with_each_player(tmp_path):
     first, second, _ = export(write(tmp_path), "viola=horn")[2].findall("part")
-    assert first.xpath(".//words/text()") == ["Allegro", "dolce"]
+    assert first.xpath(".//words/text()") == ["Allegro", "dolce", "[was rolled]", "[was plucked]"]
     assert not first.xpath(".//technical | .//tremolo | .//@pizzicato")
     assert first.xpath(".//slur/@type") == ["start", "stop"]
     assert len(first.xpath(".//accent")) == len(second.xpath(".//accent")) == 1
-    assert not second.xpath(".//words | .//slur | .//beam")
+    assert not second.xpath(".//words[not(@color)] | .//slur | .//beam")
     assert set(second.xpath(".//voice/text()")) == {"1"}
 
 
@@ -221,7 +221,7 @@ def test_another_string_instrument_keeps_bowings_but_not_fingerings(tmp_path):
 def test_a_passage_leaves_rests_and_one_pass_leaves_a_note(tmp_path):
     viola = export(write(tmp_path), "viola=cello:3")[2].find("part")
     assert viola.xpath("measure[3]/note/rest/@measure") == ["yes"]
-    viola, cello, _ = export(write(tmp_path), "viola=cello:2@2-3")[2].findall("part")
+    viola, _, cello = export(write(tmp_path), "viola=cello:2@2-3")[2].findall("part")
     assert "tacet 2nd time (to bar 3)" in viola.xpath("measure[2]//words/text()")
     assert "2nd time only (to bar 3)" in cello.xpath("measure[2]//words/text()")
 
@@ -231,14 +231,15 @@ def test_a_high_bar_changes_clef_and_back(tmp_path):
     assert export(write(tmp_path, bars), "viola=bassoon")[2].xpath("part[1]//clef/sign/text()") == ["F", "C", "F"]
 
 
-def test_two_alternating_notes_get_their_real_lengths_on_a_wind_instrument(tmp_path):
+def test_two_alternating_notes_keep_their_tremolo_on_a_wind_instrument(tmp_path):
     halved = "<type>whole</type><time-modification><actual-notes>2</actual-notes><normal-notes>1</normal-notes>"
     bar = "".join(
         note(pitch, 4, marks=f'<ornaments><tremolo type="{end}">3</tremolo></ornaments>')
         for pitch, end in (("C4", "start"), ("E4", "stop"))
     ).replace("<type>half</type>", f"{halved}</time-modification>")
     part = export(write(tmp_path, [opening(0) + bar]), "viola=oboe")[2].find("part")
-    assert (part.xpath(".//type/text()"), part.xpath(".//time-modification | .//tremolo")) == (["half", "half"], [])
+    assert part.xpath(".//type/text() | .//actual-notes/text()") == ["whole", "2"] * 2
+    assert part.xpath(".//tremolo/@type") == ["start", "stop"]
 
 
 def test_a_concert_score_stays_at_concert_pitch(tmp_path):
@@ -316,5 +317,5 @@ def test_beethovens_violas_become_horns(tmp_path, real_data):
 def test_a_grace_note_on_a_barline_stays_with_the_note_that_it_leads_to(tmp_path):
     grace = note("E4", 1).replace("<duration>1</duration>", "").replace("<pitch>", "<grace/><pitch>")
     path = write(tmp_path, [opening(0) + note("C4", 8), grace + note("D4", 8), grace + note("F4", 8)])
-    viola, horn, _ = export(path, "viola=horn:2")[2].findall("part")
+    horn, viola, _ = export(path, "viola=horn:2")[2].findall("part")
     assert [part.xpath("measure[note/grace]/@number") for part in (viola, horn)] == [["3"], ["2"]]

@@ -66,8 +66,8 @@ def opening_attributes(measure: Element) -> Element:
     return found[-1]
 
 
-def words(text: str) -> Element:
-    return make("direction", make("direction-type", make("words", text)), placement="above")
+def words(text: str, **style: str) -> Element:
+    return make("direction", make("direction-type", make("words", text, **style)), placement="above")
 
 
 def chords(measure: Element) -> list[list[Element]]:

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from score_audio import Instrument, Note
-from score_audio_musescore.elements import NOTE_TYPES, Element, chords, drop, make, notations, remove, select, words
+from score_audio_musescore.elements import Element, chords, drop, make, notations, remove, select, words
+from score_audio_musescore.shared_marks import shared
 
 BOWED = {"violin", "viola", "cello", "double-bass"}
 PLUCKING = r"pizz(?:icato)?|(?:coll['’]\s*)?arco"
@@ -20,10 +21,7 @@ ONE_INSTRUMENT = (
 )
 LINES = "slur wedge dashes bracket glissando slide wavy-line"  # marks with a start and a stop
 PAIR = "score-audio-pair"
-OF_THE_SCORE = (
-    "direction[direction-type/*[self::rehearsal or self::segno or self::coda or self::metronome]]"
-    " | direction[sound/@*[name() != 'dynamics' and name() != 'pizzicato']] | sound | harmony | figured-bass | print"
-)
+ROLL = "notations/ornaments/tremolo[not(@type='start' or @type='stop')]"
 LOUDNESS = "direction[direction-type/*[self::dynamics or self::wedge]]"
 LEVELS = re.compile(r"p+|f+|m[pf]|s?fp+")
 
@@ -53,25 +51,7 @@ def drop_technique(part: Element, old: str, new: Instrument, notes: Mapping[Elem
         for measure in part.findall("measure"):
             for chord in chords(measure):
                 if not any(note in notes and notes[note][1].ornament for note in chord):  # a measured one is played
-                    _hold_tremolo(chord)
-
-
-def _hold_tremolo(chord: list[Element]) -> None:
-    tremolos = [mark for note in chord for mark in note.findall("notations/ornaments/tremolo")]
-    remove(tremolos)
-    if any(mark.get("type") in ("start", "stop") for mark in tremolos):
-        # Each of two alternating notes is drawn with the length of both.
-        for note in chord:
-            value, ratio = note.find("type"), note.find("time-modification/actual-notes")
-            if (
-                value is not None
-                and value.text in NOTE_TYPES[:-1]
-                and ratio is not None
-                and int(ratio.text or 1) % 2 == 0
-            ):
-                value.text = NOTE_TYPES[NOTE_TYPES.index(value.text) + 1]
-                ratio.text = str(int(ratio.text or 2) // 2)
-                drop(note, "time-modification[actual-notes = normal-notes] | beam")
+                    remove(mark for note in chord for mark in select(note, ROLL))
 
 
 def mark_articulation(part: Element, notes: Mapping[Element, tuple[Note, Note]]) -> None:
@@ -92,7 +72,8 @@ def mark_articulation(part: Element, notes: Mapping[Element, tuple[Note, Note]])
 def drop_score_marks(part: Element) -> None:
     """For an added staff: tempo, rehearsal marks, jumps and layout are written once, on the staff that had them."""
     for measure in part.findall("measure"):
-        drop(measure, OF_THE_SCORE)
+        remove(shared(measure))
+        drop(measure, "sound | harmony | figured-bass | print")
 
 
 def clear_silent_bars(part: Element, silent: Collection[Element | None], *, added: bool) -> None:

@@ -4,14 +4,17 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from itertools import count, groupby
 
 from score_audio import INSTRUMENTS, Change, Note, Part, Reassignment, Score, ScoreAudioError, sounding_notes, walk_part
-from score_audio_musescore import marks
+from score_audio_musescore import marks, score_order
+from score_audio_musescore.changed_notes import changed_notes, mark_changes
 from score_audio_musescore.elements import Element, drop, remove, select, words
 from score_audio_musescore.notation import NOTATIONS
 from score_audio_musescore.part_list import score_part
 from score_audio_musescore.pitches import Sound, write_for
+from score_audio_musescore.shared_marks import move_marks
 from score_audio_musescore.voices import keep_only, merge_staves
 
 
@@ -25,45 +28,53 @@ class Written:
     doubles: bool = False  # a second voice in unison, which the Score counts once
 
 
-def rewrite(root: Element, score: Score, reassignment: Reassignment) -> None:
-    """`root` is the <score-partwise> from which `score` was read."""
+def rewrite(root: Element, score: Score, reassignment: Reassignment) -> dict[Part, Element]:
+    """`root` is the <score-partwise> from which `score` was read. Gives each new player a spare, transposed <part>."""
     used = {element.get("id") for element in select(root, "//*[@id]")}
     fresh_ids = (part_id for number in count(1) if (part_id := f"R{number}") not in used)
     concert = root.find("defaults/concert-score") is not None
+    entries = {entry.get("id"): entry for entry in root.iterfind("part-list/score-part")}
+    instruments = {part.source_id: part.instrument for part in score.parts}
+    spare: dict[Part, Element] = {}
+    newcomers: list[tuple[Element, Element, str]] = []
     for part, source in zip(score.parts, root.findall("part"), strict=True):
+        if reassignment.changes and source.get("id") not in entries:
+            raise ScoreAudioError(f"{part.name} is missing from the score's <part-list>; export the score again")
         changes = [change for change in reassignment.changes if change.assignment.part == part.name]
         if not changes:
             continue
         changes.sort(key=lambda change: not change.assignment.replaces_part)
-        whole = changes[0].assignment.replaces_part
-        replacing = [change for change in changes if not change.assignment.double]
-        written = _trace(source, part, score)
+        successors = changes[0].players if changes[0].assignment.replaces_part else ()
+        written, entry = _trace(source, part, score), entries[source.get("id")]
         marks.pair_lines(source)
-        entry = next((e for e in root.iterfind("part-list/score-part") if e.get("id") == source.get("id")), None)
-        if entry is None:
-            raise ScoreAudioError(f"{part.name} is missing from the score's <part-list>; export the score again")
-        staves: list[Element] = []
-        entries: list[Element] = []
         for player, line in _lines(changes).items():
-            added = bool(staves) or not whole
             own = [change for change in changes if player in change.players]
-            staff = _new_staff(
-                source, written, line, old=part, player=player, chords=own[0].keeps_chords, added=added, concert=concert
-            )
-            _name_passes(staff, score, own, "{} time only")
-            if added:
-                staff.set("id", next(fresh_ids))
-            staves.append(staff)
-            entries.append(score_part(player, staff.get("id", "")))
-        for staff, new_entry in zip(reversed(staves), reversed(entries), strict=True):
-            source.addnext(staff)
-            entry.addnext(new_entry)
-        if whole:
+            added = player not in successors[:1]
+            write = partial(_new_staff, source, written, line, part, player, chords=own[0].keeps_chords, added=added)
+            staff = write(concert=concert, changed=changed_notes(own, player))
+            spare[player] = write(concert=False, changed={})
+            for copy in (staff, spare[player]):
+                _name_passes(copy, score, own, "{} time only")
+            staff.set("id", part_id := next(fresh_ids) if added else part.source_id)
+            if player in successors:
+                source.addprevious(staff)
+                entry.addprevious(score_part(player, part_id))
+                instruments[part_id] = player.instrument
+            else:
+                newcomers.append((staff, score_part(player, part_id), player.instrument))
+        if successors:
             remove([source, entry])
         else:
             left = next(other for other in reassignment.score.parts if other.name == part.name)
+            replacing = [change for change in changes if not change.assignment.double]
             _leave_rests(source, written, set(left.notes))
             _name_passes(source, score, replacing, "tacet {} time", only={note.bar for note in left.notes})
+    top = root.findall("part")[0]
+    for newcomer in newcomers:
+        score_order.insert(root, instruments, *newcomer)
+    if (new_top := root.findall("part")[0]) is not top:
+        move_marks(top, new_top, score.bars)
+    return spare
 
 
 def _lines(changes: Iterable[Change]) -> dict[Part, dict[Note, Note]]:
@@ -84,12 +95,6 @@ def _trace(source: Element, part: Part, score: Score) -> dict[Element, Written]:
         doubles = note != same or note in seen
         seen.add(note)
         traced |= {element: Written(same, places[element].quarter, note.pitch, doubles) for element in elements}
-    # Grace notes before the file's first beat have no time in the Score: they go with the note that they lead to.
-    for element, place in places.items():
-        if not (place.quarter or place.length or place.pitch is None or element in traced):
-            led_to = next((other for other in element.itersiblings("note") if other in traced), None)
-            if led_to is not None:
-                traced[element] = Written(traced[led_to].note, 0, place.pitch)
     return traced
 
 
@@ -97,12 +102,13 @@ def _new_staff(
     source: Element,
     written: Mapping[Element, Written],
     line: Mapping[Note, Note],
-    *,
     old: Part,
     player: Part,
+    *,
     chords: bool,
     added: bool,
     concert: bool,
+    changed: Mapping[Note, str],
 ) -> Element:
     """A copy of the old part with only this player's notes. Unless `added`, it takes the old part's place."""
     instrument = INSTRUMENTS[player.instrument]
@@ -131,6 +137,7 @@ def _new_staff(
         keep_only(measure, sounds)
     write_for(staff, NOTATIONS[player.instrument], sounds, concert=concert)
     marks.mark_articulation(staff, notes)
+    mark_changes(staff, {element: new for element, (_, new) in notes.items()}, changed)
     marks.tidy(staff)
     return staff
 

@@ -33,7 +33,7 @@ class Beat:
 class Chord:
     start: int
     stop: int
-    pitches: list[int]
+    notes: dict[int, Note]  # by pitch, rising
 
 
 class Grid:
@@ -69,9 +69,9 @@ def voices(notes: Sequence[Note], grid: Grid) -> list[list[Chord]]:
         min(grid.snap(note.quarter * DIVISIONS), grid.snap(grid.end - grid.beat_at(grid.end).step)) for note in notes
     ]
     onsets = sorted(set(starts))
-    chords: dict[tuple[int, int], set[int]] = defaultdict(set)
+    chords: dict[tuple[int, int], dict[int, Note]] = defaultdict(dict)
     for note, start in zip(notes, starts, strict=True):
-        chords[start, _stop(note, start, onsets, grid)].add(note.pitch)
+        chords[start, _stop(note, start, onsets, grid)][note.pitch] = note
     result: list[list[Chord]] = [[]]
     for (start, stop), pitches in sorted(chords.items(), key=lambda item: (item[0][0], -max(item[1]))):
         voice = next((voice for voice in result if not voice or voice[-1].stop <= start), None)
@@ -81,8 +81,8 @@ def voices(notes: Sequence[Note], grid: Grid) -> list[list[Chord]]:
             voice = min(result, key=lambda voice: voice[-1].start)
             voice[-1].stop = start
             if voice[-1].start == start:
-                pitches = pitches.union(voice.pop().pitches)
-        voice.append(Chord(start, stop, sorted(pitches)))
+                pitches = voice.pop().notes | pitches
+        voice.append(Chord(start, stop, dict(sorted(pitches.items()))))
     return result
 
 

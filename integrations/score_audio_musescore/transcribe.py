@@ -2,14 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from itertools import pairwise
 
-from score_audio import INSTRUMENTS, Bar, Part, Score
+from score_audio import INSTRUMENTS, Bar, Note, Part, Reassignment, Score
+from score_audio_musescore.changed_notes import changed_notes, mark_changes
 from score_audio_musescore.elements import NOTE_TYPES, Element, make, notations, put
+from score_audio_musescore.marks import mark_articulation
 from score_audio_musescore.notation import AT_PITCH, NOTATIONS
 from score_audio_musescore.part_list import score_part
 from score_audio_musescore.pitches import Sound, write_for
 from score_audio_musescore.rhythm import DIVISIONS, Beat, Chord, Grid, voices
+from score_audio_musescore.score_order import seat
+from score_audio_musescore.tempo_marks import metronome
 
 SCALE = (0, 2, 4, 5, 7, 9, 11)
 VALUES = {  # in divisions: the note type, and whether it is dotted
@@ -22,14 +27,30 @@ DRUM_LINES = "FGABCDE"
 
 
 def transcribe(score: Score) -> Element:
-    """A <score-partwise> whose parts have the ids P1, P2 and so on."""
+    """A <score-partwise> with a part for each of the score's, and a measure for each bar."""
+    return transcribe_changes(Reassignment(score, ()))[0]
+
+
+def transcribe_changes(reassignment: Reassignment) -> tuple[Element, dict[Part, Element]]:
+    """The rewritten score, and a spare <part> for each new player."""
+    score, changes = reassignment.score, reassignment.changes
+    players = [player for change in changes for player in change.players]
+    successors = [player for change in changes if change.assignment.replaces_part for player in change.players]
+    parts = [part for part in score.parts if part not in players or part in successors]
+    for player in (part for part in score.parts if part not in parts):
+        parts.insert(seat([part.instrument for part in parts], player.instrument), player)
+
     part_list = make("part-list")
     root = make("score-partwise", make("work", make("work-title", score.title)), part_list, version="3.1")
-    key = _key(score)
-    for number, part in enumerate(score.parts, 1):
+    key, spare = _key(score), {}
+    for number, part in enumerate(parts, 1):
         part_list.append(score_part(part, f"P{number}"))
-        root.append(_part(part, f"P{number}", score.bars, key, tempi=number == 1))
-    return root
+        staff, notes = _part(part, f"P{number}", score.bars, key, tempi=number == 1)
+        root.append(staff)
+        if part in players:
+            spare[part] = deepcopy(staff)
+            mark_changes(staff, notes, changed_notes(changes, part))
+    return root, spare
 
 
 def _key(score: Score) -> int:
@@ -38,7 +59,9 @@ def _key(score: Score) -> int:
     return max(sorted(range(-6, 7), key=abs), key=lambda key: sum(counts[(7 * key + step) % 12] for step in SCALE))
 
 
-def _part(part: Part, part_id: str, bars: Sequence[Bar], key: int, *, tempi: bool) -> Element:
+def _part(
+    part: Part, part_id: str, bars: Sequence[Bar], key: int, *, tempi: bool
+) -> tuple[Element, dict[Element, Note]]:
     drums = part.instrument == "percussion"
     instrument = INSTRUMENTS.get(part.instrument)
     staves = [part.notes]
@@ -52,6 +75,7 @@ def _part(part: Part, part_id: str, bars: Sequence[Bar], key: int, *, tempi: boo
         put(opening, make("staves", len(staves)))
 
     sounds: dict[Element, Sound] = {}
+    played: dict[Element, Note] = {}
     for staff, notes in enumerate(staves, 1):
         grid = Grid(bars, notes)
         for number, voice in enumerate(voices(notes, grid)):
@@ -62,13 +86,13 @@ def _part(part: Part, part_id: str, bars: Sequence[Bar], key: int, *, tempi: boo
             for index in by_bar if number else range(len(bars)):
                 if staff > 1 or number:
                     measures[index].append(make("backup", make("duration", grid.bar_length(index))))
-                for note, sound in _voice(by_bar[index], grid.in_bar[index]):
+                for note, quarter, source in _voice(by_bar[index], grid.in_bar[index]):
                     put(note, make("voice", 4 * (staff - 1) + number + 1))
                     if len(staves) > 1:
                         put(note, make("staff", staff))
                     measures[index].append(note)
-                    if sound:
-                        sounds[note] = sound
+                    if source:
+                        sounds[note], played[note] = Sound(quarter, source.pitch), source
                     elif number:
                         note.set("print-object", "no")
 
@@ -84,7 +108,8 @@ def _part(part: Part, part_id: str, bars: Sequence[Bar], key: int, *, tempi: boo
             put(note, make("instrument", id=f"{part_id}-I{sound.pitch + 1}"))
     else:
         write_for(element, NOTATIONS.get(part.instrument, AT_PITCH), sounds)
-    return element
+        mark_articulation(element, {note: (source, source) for note, source in played.items()})
+    return element, played
 
 
 def _measure(bar: Bar, before: Bar | None, *, tempi: bool) -> Element:
@@ -92,19 +117,17 @@ def _measure(bar: Bar, before: Bar | None, *, tempi: bool) -> Element:
     if before is None or bar.metre != before.metre:
         measure.append(make("attributes", make("time", make("beats", bar.metre[0]), make("beat-type", bar.metre[1]))))
     if tempi and bar.tempo and (before is None or round(bar.tempo) != round(before.tempo or 0)):
-        mark = make("metronome", make("beat-unit", "quarter"), make("per-minute", round(bar.tempo)))
-        sound = make("sound", tempo=f"{bar.tempo:.6g}")
-        measure.append(make("direction", make("direction-type", mark), sound, placement="above"))
+        measure.append(metronome(bar.tempo, bar.metre))
     return measure
 
 
-def _voice(chords: Sequence[Chord], beats: Sequence[Beat]) -> Iterator[tuple[Element, Sound | None]]:
-    """One voice of one bar, filled up with rests."""
+def _voice(chords: Sequence[Chord], beats: Sequence[Beat]) -> Iterator[tuple[Element, float, Note | None]]:
+    """One voice of one bar, filled up with rests: each <note>, its position, and the note that it writes."""
     if not beats:
         return
     start, stop = beats[0].start, beats[-1].stop
     if not chords:
-        yield make("note", make("rest", measure="yes"), make("duration", stop - start)), None
+        yield make("note", make("rest", measure="yes"), make("duration", stop - start)), start / DIVISIONS, None
         return
     edges = sorted(
         {start, stop, *(edge for chord in chords for edge in (chord.start, chord.stop) if start < edge < stop)}
@@ -112,19 +135,19 @@ def _voice(chords: Sequence[Chord], beats: Sequence[Beat]) -> Iterator[tuple[Ele
     for left, right in pairwise(edges):
         chord = next((chord for chord in chords if chord.start <= left < chord.stop), None)
         for first, last, beat in _pieces(left, right, beats):
-            for index, pitch in enumerate(chord.pitches if chord else [None]):
+            for index, source in enumerate(chord.notes.values() if chord else [None]):
                 note = _note(first, last, beat, bracket=not index)
                 if index:
                     put(note, make("chord"))
-                if chord is None or pitch is None:
+                if chord is None:
                     put(note, make("rest"))
-                    yield note, None
+                    yield note, first / DIVISIONS, None
                     continue
                 for kind, tied in (("stop", first > chord.start), ("start", last < chord.stop)):
                     if tied:
                         put(note, make("tie", type=kind))
                         notations(note).append(make("tied", type=kind))
-                yield note, Sound(first / DIVISIONS, pitch)
+                yield note, first / DIVISIONS, source
 
 
 def _pieces(start: int, stop: int, beats: Sequence[Beat]) -> Iterator[tuple[int, int, Beat]]:

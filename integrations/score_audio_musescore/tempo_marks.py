@@ -1,0 +1,61 @@
+"""The players' tempo, as metronome marks that make MuseScore play at their pace."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from score_audio import Alignment, Bar
+from score_audio_musescore.elements import NOTE_TYPES, Element, make, select
+
+DRIFT = 0.15  # seconds by which a barline may be early or late before the next mark is due
+
+
+def bar_seconds(alignment: Alignment) -> dict[int, float]:
+    """How long each bar took when it was first heard whole. The last is left out, as it lasts while it rings."""
+    seconds: dict[int, float] = {}
+    for played, following in zip(alignment.bars, alignment.bars[1:], strict=False):
+        runs_on = following.onset - played.offset < 1e-3 and not following.missed
+        if runs_on and not played.missed and played.offset > played.onset:
+            seconds.setdefault(played.bar, played.offset - played.onset)
+    return seconds
+
+
+def mark_tempi(root: Element, bars: Sequence[Bar], seconds: Mapping[int, float]) -> None:
+    """Add marks in brackets to the top staff. The composer's stay printed, and play at the same pace."""
+    staves = [part.findall("measure") for part in root.findall("part")]
+    stated = {
+        index: found
+        for index, measures in enumerate(zip(*staves, strict=False))
+        if (found := [mark for measure in measures for mark in select(measure, ".//sound[@tempo] | .//metronome")])
+    }
+    for run in _steady_runs(bars, seconds, set(stated)):
+        tempo = 60 * sum(bars[bar].length for bar in run) / sum(seconds[bar] for bar in run)
+        for mark in stated.get(run[0], ()):
+            if mark.tag == "sound":
+                mark.set("tempo", f"{tempo:.6g}")
+        for note in select(staves[0][run[0]], "*[self::note or self::forward][1]"):
+            note.addprevious(metronome(tempo, bars[run[0]].metre, parentheses="yes"))
+
+
+def metronome(tempo: float, metre: tuple[int, int], **attributes: str) -> Element:
+    """`tempo` is in quarters a minute. The mark counts the metre's beats."""
+    count, unit = metre if metre[1] in (2, 4, 8, 16) else (4, 4)
+    dotted = count > 3 and count % 3 == 0
+    beat = make("beat-unit", NOTE_TYPES[NOTE_TYPES.index("whole") + unit.bit_length() - 1 - dotted])
+    rate = make("per-minute", round(tempo * unit / 4 / (3 if dotted else 1)))
+    mark = make("metronome", beat, *[make("beat-unit-dot")] * dotted, rate, **attributes)
+    return make("direction", make("direction-type", mark), make("sound", tempo=f"{tempo:.6g}"), placement="above")
+
+
+def _steady_runs(bars: Sequence[Bar], seconds: Mapping[int, float], breaks: set[int]) -> Iterator[list[int]]:
+    run: list[int] = []
+    for bar in sorted(bar for bar in seconds if bars[bar].length):
+        quarters = np.cumsum([bars[each].length for each in (*run, bar)])
+        times = np.cumsum([seconds[each] for each in (*run, bar)])
+        drift = np.abs(times - quarters * times[-1] / quarters[-1]).max()
+        if run and (bar in breaks or bar != run[-1] + 1 or drift > DRIFT):
+            yield run
+            run = []
+        run.append(bar)
+    if run:
+        yield run
