@@ -114,6 +114,6 @@ def follow(
     chords = list_chords(written, route)
     harmony, attacks = features.harmony(features.fresh(long)), features.attacks(short)
     timing = time_chords(written, route, chords, harmony, attacks, share(progress, 0.82, 1))
-    played, bars = unfold(written, route, chords, timing, force or bool(anchors))
+    played, bars = unfold(written, route, chords, timing, force or route.certain or bool(anchors))
     played = played.take(~np.isin(written.part[played.note], absent_parts(written, played, long, route.stretch)))
     return Tuning(tuning.seconds, tuning.cents + 100 * route.shift), played, bars

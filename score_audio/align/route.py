@@ -39,6 +39,7 @@ class Route:
     legs: list[Leg]
     shift: int  # semitones by which the recording lies above the tuning that was measured
     stretch: float
+    certain: bool  # that it is the score's piece, however faint each chord may be
     idle: Mask  # for each step, whether the path waits
     foreign: Mask  # and whether the sound is something else, such as talk
     shortfall: Floats  # and how much better other places in the score fit the seconds around
@@ -112,7 +113,7 @@ def find_route(
         path = best_path(cells, harmony(transposed(power, shift)), rules, share(progress, 0.8, 1))
     shortfall = uniform_filter1d((fit.best - path.gain).clip(0, 0.5) * ~foreign, 12)
     legs, idle = _legs(written, cells, path, rules, anchors)
-    return Route(legs, shift, stretch, idle, foreign, shortfall)
+    return Route(legs, shift, stretch, fit.evidence().strength > 1, idle, foreign, shortfall)
 
 
 def _legs(
