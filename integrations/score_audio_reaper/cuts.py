@@ -1,6 +1,7 @@
 """What each item of the recording plays, and what only REAPER could play."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -96,15 +97,14 @@ def _semitones(item: Item) -> float:
 def _find_file(stated: str, home: Path, recordings: str) -> Path:
     """As stated, or else by its name, where a project that has come from another computer keeps it."""
     path = PurePosixPath(stated.replace("\\", "/"))
-    for place in (home / stated, home / path):
-        if place.is_file():
-            return place
     for folder in (home / path.parent, home, home / recordings.replace("\\", "/"), home / path.parent.name):
-        files = sorted(folder.iterdir()) if folder.is_dir() else []
-        named = [file for file in files if _folded(file.name) == _folded(path.name) and file.is_file()]
-        if named:
-            return next((file for file in named if file.name == path.name), named[0])
-    raise ScoreAudioError(f"its media file {stated!r} is missing; put it beside the project")
+        with suppress(OSError, ValueError):  # another computer's folder may be unreadable here, or no valid name
+            if (folder / path.name).is_file():
+                return folder / path.name
+            for file in sorted(folder.iterdir()):
+                if _folded(file.name) == _folded(path.name) and file.is_file():
+                    return file
+    raise ScoreAudioError(f"its media file {path.as_posix()!r} is missing; put it beside the project")
 
 
 def _folded(name: str) -> str:

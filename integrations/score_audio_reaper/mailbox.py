@@ -5,6 +5,7 @@ The script writes NAME.request, and deletes it to cancel. We keep NAME.status fr
 
 import _thread
 import json
+import signal
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager, suppress
@@ -46,7 +47,7 @@ def _reporting(request: Path) -> Iterator[Report]:
             if over.wait(PULSE):
                 return
             if not request.exists():
-                _thread.interrupt_main()
+                _thread.interrupt_main(signal.SIGTERM)  # SIGINT may have come to us ignored
                 return
 
     thread = threading.Thread(target=pulse, daemon=True)

@@ -23,6 +23,7 @@ from score_audio_reaper.timeline import innermost, source_type
 BLOCK = 1 << 17  # samples
 PAUSE = 2  # seconds kept of a gap between items
 HAIR = 1e-3  # of a sample, by which REAPER's decimals may miss it
+HANDLE = 256  # samples, for REAPER's resampler
 PADDING = 0.1  # seconds by which two decoders may differ on a compressed file's length
 
 
@@ -94,8 +95,7 @@ def _lay_out(cuts: Sequence[Cut], rate: int) -> tuple[list[Stretch], list[Item]]
     models = []
     place = 0  # of the latest stretch's first sample in the recording
     for before, cut in zip((None, *cuts), cuts, strict=False):
-        item = cut.item
-        first, last = floor(item.offset * rate + HAIR), ceil(item.source_time(item.end) * rate - HAIR)
+        item, (first, last) = cut.item, _samples(cut.item, rate)
         if before and _runs_on(before, cut) and first >= stretches[-1].first:
             stretches[-1].last = max(stretches[-1].last, last)
         else:
@@ -104,6 +104,16 @@ def _lay_out(cuts: Sequence[Cut], rate: int) -> tuple[list[Stretch], list[Item]]
             stretches.append(Stretch(cut, silence, first, last))
         models.append(item.having(f"SOFFS {seconds_token(item.offset + (place - stretches[-1].first) / rate)}"))
     return stretches, models
+
+
+def _samples(item: Item, rate: int) -> tuple[int, int]:
+    """An item that plays between its file's samples also draws on those around it."""
+    start = item.offset * rate
+    first, last = floor(start + HAIR), ceil(item.source_time(item.end) * rate - HAIR)
+    lag = start - item.start * rate
+    if item.rate == 1 and abs(lag - round(lag)) < HAIR:
+        return first, last
+    return max(first - HANDLE, min(first, 0)), last + HANDLE
 
 
 def _runs_on(before: Cut, after: Cut) -> bool:
