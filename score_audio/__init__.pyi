@@ -1,6 +1,7 @@
 from . import api as api
 from .align.findings import describe as describe
 from .align.findings import doubtful_bars as doubtful_bars
+from .align.label_files import parse_time as parse_time
 from .align.naming import BarNames as BarNames
 from .audio.reading import blocks as blocks
 from .audio.reading import open_recording as open_recording
@@ -19,12 +20,13 @@ from .errors import ScoreAudioError as ScoreAudioError
 from .errors import file_errors as file_errors
 from .export.midi import MidiNote as MidiNote
 from .export.midi import midi_notes as midi_notes
-from .folder import share as share
 from .handover import Handover as Handover
 from .handover import handovers as handovers
 from .hashing import checksum as checksum
 from .hookspecs import Register as Register
 from .hookspecs import hookimpl as hookimpl
+from .keeping import keep_take as keep_take
+from .keeping import kept as kept
 from .options import RunOptions as RunOptions
 from .project import Project as Project
 from .score.assignment import Assignment as Assignment

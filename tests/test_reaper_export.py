@@ -9,21 +9,32 @@ from itertools import accumulate
 import numpy as np
 import pytest
 import rpp
-from fakes import RATE, Job, read
+from fakes import RATE, Job, read, write_noise
 from hypothesis import given
 from hypothesis import strategies as st
 from reaper_player import Node, grid, outline, parse, play, seconds_at
 
-from score_audio import Alignment, Bar, Note, Part, PlayedBar, PlayedNote, Project, Score, ScoreAudioError, reassign
-from score_audio_reaper.export import export_project
+import score_audio_reaper
+from score_audio import (
+    Alignment,
+    Bar,
+    Note,
+    Part,
+    PlayedBar,
+    PlayedNote,
+    Project,
+    Score,
+    ScoreAudioError,
+    api,
+    reassign,
+)
+from score_audio_reaper.export import new_project
 
 pytestmark = pytest.mark.usefixtures("no_slow_exporters")
 
 
 def exported(job, *assign, **options):
-    result = job.run(*assign, **options)
-    (job.out / "reaper").mkdir(exist_ok=True)
-    return export_project(result.project, job.out / "reaper")[0]
+    return job.run(*assign, hooks=[score_audio_reaper], **options).exports["reaper"][0]
 
 
 def performance(bars, beats, *, order=None, label="Viola", movements=()):
@@ -48,7 +59,7 @@ def written(alignment, folder, **changes):
         *(folder, folder / "score.xml", folder / "take.flac", alignment, reassign(alignment.score, [])),
         *(stems, {}, None, RATE, 1, frames, {"viola": ("viola",)}),
     )
-    return parse(export_project(replace(project, **changes), folder)[0].read_bytes())
+    return parse(new_project(replace(project, **changes)))
 
 
 def bar(length=4, metre=(4, 4), number="1", **more):
@@ -70,6 +81,27 @@ def test_pressing_play_gives_the_mix_wherever_the_folder_goes(tmp_path, assign):
     job.recording.unlink()
     mix = read(moved / "mix.wav").T
     np.testing.assert_allclose(play(moved / "reaper/project.rpp", RATE, mix.shape[1] / RATE), mix, atol=1e-5)
+
+
+def test_a_project_saved_under_another_name_and_a_version_both_play_on_after_later_runs(tmp_path):
+    job = Job.inside(tmp_path)
+    mine = shutil.copy(exported(job, "viola=horn"), job.out / "reaper/mine.rpp")
+    before = play(mine, RATE, 13)
+    write_noise(job.recording, seed=1)
+    exported(job, "cello=tuba", stems="families")
+    np.testing.assert_array_equal(play(job.out / "versions/01-viola.horn/reaper/project.rpp", RATE, 13), before)
+    shutil.rmtree(job.out / "versions")
+    np.testing.assert_array_equal(play(mine, RATE, 13), before)
+
+
+def test_an_export_plays_a_stem_that_the_user_has_replaced(tmp_path):
+    job = Job.inside(tmp_path)
+    path = exported(job)
+    (job.out / "stems/viola.wav").unlink()
+    write_noise(job.out / "stems/viola.wav", seed=1)
+    api.export("reaper", job.out, hooks=[score_audio_reaper])
+    wanted = sum(map(read, job.out.glob("stems/*.wav"))).T[:, :-1]
+    np.testing.assert_allclose(play(path, RATE, 13), wanted, atol=1e-6)
 
 
 def test_stems_lie_in_coloured_folders_with_each_new_instrument_below_its_muted_part(tmp_path):
@@ -104,7 +136,7 @@ def test_grouped_and_missing_stems_still_add_up(tmp_path):
 def test_the_grid_is_on_the_beats_within_a_millisecond(tmp_path_factory, lengths, lead_in, random):
     steps = [random.choice([random.uniform(0.3, 1), 9]) for _ in range(sum(length for length, _ in lengths))]
     alignment = performance([bar(*kind) for kind in lengths], list(accumulate(steps, initial=lead_in)))
-    bars = grid(written(alignment, tmp_path_factory.mktemp("out")))[lead_in >= 0.001 :]
+    bars = grid(written(alignment, tmp_path_factory.getbasetemp()))[lead_in >= 0.001 :]
     for played, (length, metre), ((count, unit), times) in zip(alignment.bars, lengths, bars, strict=False):
         assert (count, unit) == (length * metre[1] // 4, metre[1])
         onsets = [note.onset for note in alignment.notes if note.note.bar == played.bar]
@@ -114,7 +146,7 @@ def test_the_grid_is_on_the_beats_within_a_millisecond(tmp_path_factory, lengths
 @given(st.lists(st.sampled_from([0, 1e-4, 0.003, 0.05, 0.5, 70, 900]), min_size=13, max_size=13))
 def test_no_alignment_takes_the_tempo_past_reapers_limits_or_the_grid_off_the_barlines(tmp_path_factory, steps):
     alignment = performance([bar()] * 3, list(accumulate(steps)))
-    downbeats = np.array([times[0] for _, times in grid(written(alignment, tmp_path_factory.mktemp("out")))])
+    downbeats = np.array([times[0] for _, times in grid(written(alignment, tmp_path_factory.getbasetemp()))])
     for played in alignment.bars:
         if played.offset - played.onset > 0.2:
             assert np.abs(downbeats - played.onset).min() < 1e-3
@@ -133,6 +165,15 @@ def test_pauses_cuts_and_rests_at_either_end_leave_the_grid_in_tempo(tmp_path):
     found = grid(written(alignment, tmp_path))[:6]
     assert [metre for metre, _ in found] == [(3, 4), (3, 4), (2, 4), (2, 4), (8, 4), (4, 4)]
     np.testing.assert_allclose(np.concatenate([times for _, times in found]), np.arange(22) / 2, atol=1e-6)
+
+
+def test_a_beat_is_the_median_of_its_notes_even_if_an_earlier_note_came_later(tmp_path):
+    alignment = performance([bar()], range(5))
+    second = alignment.notes[1]
+    more = [replace(second, onset=0.9), replace(second, onset=1.5)]
+    more.append(replace(second, note=replace(second.note, quarter=0.9), onset=1.1))
+    (_, times), *_ = grid(written(replace(alignment, notes=(*alignment.notes, *more)), tmp_path))
+    np.testing.assert_allclose(times, range(4), atol=1e-6)
 
 
 @pytest.mark.parametrize(("length", "metres"), [(1 / 3, [(1, 12)]), (0.75, [(3, 16)]), (300, [(255, 4), (45, 4)])])

@@ -1,10 +1,11 @@
 """`score-audio reaper process`."""
 
+import re
 import shutil
-from difflib import ndiff
 
 import numpy as np
 import pytest
+import rpp
 import soundfile
 from click.testing import CliRunner
 from fakes import NEW_LEVEL, RATE, SHARES, Job, contents, read, write_noise
@@ -40,13 +41,16 @@ class Studio:
         return play(self.folder / name, RATE, SECONDS)
 
     def changes(self):
-        """The lines that the new project has lost."""
+        """The old project's lines that the new one lacks. The others must be there, and in order."""
         old, new = ((self.folder / name).read_bytes().splitlines(True) for name in ("song.rpp", "song.stems.rpp"))
-        return [
-            line[2:].strip()
-            for line in ndiff(list(map(bytes.decode, old)), list(map(bytes.decode, new)))
-            if line[0] == "-"
-        ]
+        lost, place = [], 0
+        for line in old:
+            if line.split()[:1] in ([b"MUTE"], [b"TEMPO"], [b"ACT"], [b"PT"]) and new[place] != line:
+                lost.append(line.decode().strip())
+            else:
+                place = new.index(line, place)
+            place += 1
+        return lost
 
 
 @pytest.fixture
@@ -164,6 +168,8 @@ def test_the_tempo_map_is_replaced_only_if_asked_and_anchors_are_in_the_projects
     bars = grid(parse((studio.folder / "song.stems.rpp").read_bytes()))
     np.testing.assert_allclose([times[0] for _, times in bars[:5]], [0, 7, 9, 11.05, 13], atol=1e-3)
     assert studio.changes() == ["TEMPO 120 4 4", "ACT 0 -1", "PT 0 80 1", "MUTE 0 0"]
+    studio.process(*lines, anchor="3=11")
+    assert studio.fakes.anchors[0].seconds == 2 and studio.fakes.anchors[0].within > 0
     assert "no item of the recording plays at 2 s" in studio.process(*lines, anchor="1=2").lines[0]
 
 
@@ -290,3 +296,23 @@ def test_a_batch_outlives_any_fault_but_stops_when_interrupted():
     with pytest.raises(KeyboardInterrupt):
         run_batch([("a", lambda: 1 / 0), ("b", lambda: ["fine"]), ("c", interrupt), ("d", list)], told.append)
     assert [(outcome.name, outcome.status) for outcome in told] == [("a", "failed"), ("b", "done")]
+
+
+def test_real_projects_lose_no_line_but_their_sources_mute(studio, real_data):
+    """They come without media, so each file is our noise, and a project is done for the first track that can be."""
+    done = 0
+    for original in sorted((real_data / "reaper-projects").glob("*.[rR][pP][pP]")):
+        content = re.sub(rb"(?m)^( *FILE ).*?(\r?)$", rb'\1"hymn.wav"\2', original.read_bytes())
+        (studio.folder / "song.rpp").write_bytes(content)
+        for number in range(1, content.count(b"<TRACK") + 1):
+            (outcome,) = process(
+                studio.folder / "song.rpp", track=str(number), only="viola", hooks=[studio.fakes]
+            ).outcomes
+            assert "fault" not in outcome.lines[0]
+            if outcome.status == "done":
+                assert set(studio.changes()) in ({"MUTE 0 0"}, {"MUTE 0"})
+                rpp.loads((studio.folder / "song.stems.rpp").read_text("utf-8"))
+                (studio.folder / "song.stems.rpp").unlink()
+                done += 1
+                break
+    assert done >= 8

@@ -180,6 +180,7 @@ def test_a_whole_stem_of_an_exported_project_is_revoiced(reaper):
         reaper.select(name)
         assert cause in reaper.run(REVOICE, "horn", "n")
     reaper.select("Viola")
+    assert "--stems has no use" in reaper.run(REVOICE, "horn", "n", options="--stems families")
     assert "holds no bar" in reaper.run(REVOICE, "horn", "n", selection=[40, 50])
     assert "the whole part" in reaper.run(REVOICE, '"a soft, distant horn":8vb', "n")
     np.testing.assert_allclose(reaper.hear(), before * (1 + SHARES["viola"] * (NEW_LEVEL - 1)), atol=1e-6)

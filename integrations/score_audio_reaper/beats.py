@@ -33,7 +33,8 @@ def measures(alignment: Alignment) -> Iterator[Measure]:
         if heard.offset - heard.onset < TOUCH:
             continue
         bar = alignment.score.bars[heard.bar]
-        quarters, times = _knots(bar, heard, onsets[heard.bar, heard.pass_number], opens=not _runs_on(before, heard))
+        found = {place - bar.quarter: median(all_) for place, all_ in onsets[heard.bar, heard.pass_number].items()}
+        quarters, times = _knots(bar, heard, found, opens=not _runs_on(before, heard))
         if len(times) > 1:
             pace = (times[-1] - times[0]) / (quarters[-1] - quarters[0])
         left, end = bar.length - quarters[-1], heard.offset
@@ -48,20 +49,19 @@ def measures(alignment: Alignment) -> Iterator[Measure]:
         times.append(end)
         pace = (times[-1] - times[0]) / max(quarters[-1] - quarters[0], TOUCH)
         count, unit = _metre(quarters[-1] - quarters[0], bar.metre[1])
-        beats = np.interp(np.linspace(quarters[0], quarters[-1], count + 1), quarters, times)
-        yield Measure(unit, tuple(beats.tolist()))
+        places = np.linspace(quarters[0], quarters[-1], count + 1)[1:-1]
+        between, own = np.interp(places, quarters, times), {round(place, 3): time for place, time in found.items()}
+        beats = [own.get(place, time) for place, time in zip(places.round(3).tolist(), between.tolist(), strict=True)]
+        yield Measure(unit, (times[0], *beats, end))
 
 
 def _runs_on(before: PlayedBar | None, after: PlayedBar) -> bool:
     return before is not None and after.onset - before.offset < TOUCH and not after.missed
 
 
-def _knots(
-    bar: Bar, heard: PlayedBar, onsets: dict[float, list[float]], *, opens: bool
-) -> tuple[list[float], list[float]]:
+def _knots(bar: Bar, heard: PlayedBar, onsets: dict[float, float], *, opens: bool) -> tuple[list[float], list[float]]:
     """Places in the bar and their times, both rising."""
-    found = [(quarter - bar.quarter, median(onsets[quarter])) for quarter in sorted(onsets)]
-    found = [(quarter, time) for quarter, time in found if heard.missed - TOUCH < quarter < bar.length - TOUCH]
+    found = sorted(pair for pair in onsets.items() if heard.missed - TOUCH < pair[0] < bar.length - TOUCH)
     quarters, times = [heard.missed], [heard.onset]
     if opens and found:  # nothing tells when an opening rest began, so the bar's onset is that of its first note
         first, time = found[0]

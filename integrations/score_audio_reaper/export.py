@@ -3,7 +3,7 @@
 import os
 from pathlib import Path, PurePath
 
-from score_audio import Project
+from score_audio import Project, kept
 from score_audio_reaper.beats import measures
 from score_audio_reaper.items import Item
 from score_audio_reaper.markers import markers
@@ -15,6 +15,13 @@ from score_audio_reaper.tracks import OTHER, Track, colour, track_channels, trac
 
 
 def export_project(project: Project, folder: Path) -> list[Path]:
+    """The user may save it under another name, so its media must outlast this run's results."""
+    path = folder / "project.rpp"
+    path.write_bytes(new_project(kept(project)))
+    return [path]
+
+
+def new_project(project: Project) -> bytes:
     def link(media: Path) -> PurePath:
         return PurePath(os.path.relpath(media, project.folder / "reaper"))
 
@@ -31,10 +38,7 @@ def export_project(project: Project, folder: Path) -> list[Path]:
         "TEMPOENVLOCKMODE 1",
         f"SAMPLERATE {project.rate} 1 0",
         f"MASTER_NCH {channels} 2",  # or a surround mix would lose all but left and right
-        *markers(project.alignment),
-        *track_chunks(tracks, [f"NCHAN {channels}"]),
     )
     tempo.put_in(root)
-    path = folder / "project.rpp"
-    path.write_bytes(Document([root]).encode())
-    return [path]
+    root.body += [*markers(project.alignment), *track_chunks(tracks, [f"NCHAN {channels}"])]
+    return Document([root]).encode()

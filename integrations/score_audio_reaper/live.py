@@ -6,12 +6,15 @@ from pathlib import Path
 from typing import Any, Literal
 
 import click
+from click.core import ParameterSource
 
 from score_audio import RunOptions, ScoreAudioError, with_options
 from score_audio_reaper.passage import revoice
 from score_audio_reaper.rpp import Chunk, Document
 from score_audio_reaper.separation import Report, Separation, send_channels
 from score_audio_reaper.timeline import Source, find_source, sources
+
+REVOICING = {"chords", "range", "dry", "gain", "seed", "revoicer", "hooks"}
 
 
 @dataclass(frozen=True)
@@ -31,13 +34,13 @@ class Request:
 @click.option("--track")
 @click.option("--hooks", multiple=True)
 @with_options(RunOptions)
-def _typed_options(**options: Any) -> dict[str, Any]:
-    return options
+def _typed_options() -> None:
+    """What the dialogs' last field may hold."""
 
 
 def answer(request: Request, progress: Report) -> dict[str, object]:
     """`items` names each item that the result rests on, with the chunks that replace it. `tracks` go below theirs."""
-    path, options = Path(request.project), _options(request.options)
+    path, options = Path(request.project), _options(request)
     score, track, hooks = options.pop("score"), options.pop("track"), options.pop("hooks")
     project = Document.parse("\n".join(["<REAPER_PROJECT", *request.tracks, ">"]).encode(errors="surrogateescape")).root
     if request.action == "revoice":
@@ -62,15 +65,20 @@ def answer(request: Request, progress: Report) -> dict[str, object]:
     }
 
 
-def _options(text: str) -> Any:
-    words = shlex.shlex(text, posix=True)
+def _options(request: Request) -> Any:
+    words = shlex.shlex(request.options, posix=True)
     words.whitespace_split, words.escape, words.commenters = True, "", ""  # a backslash is part of a Windows path
     try:
-        return _typed_options.main(list(words), "Options", standalone_mode=False, windows_expand_args=False)
+        context = _typed_options.make_context("Options", list(words))
     except ValueError as error:
         raise ScoreAudioError("a quote in the options is not closed; add the other one") from error
     except click.UsageError as error:
         raise ScoreAudioError(f"{error.format_message()} The options are those of 'score-audio run'.") from error
+    typed = [name for name in context.params if context.get_parameter_source(name) == ParameterSource.COMMANDLINE]
+    idle = {"item": {"track"}, "project": set(), "revoice": context.params.keys() - REVOICING}[request.action]
+    if unused := idle.intersection(typed):
+        raise ScoreAudioError(f"--{min(unused)} has no use in this action; leave it out")
+    return context.params
 
 
 def _selected(project: Chunk) -> Source:

@@ -15,6 +15,7 @@ from score_audio import (
     ScoreAudioError,
     api,
     handovers,
+    keep_take,
     name_bars,
     open_recording,
     open_wav,
@@ -23,9 +24,8 @@ from score_audio import (
     write_wav,
 )
 from score_audio_reaper.items import Item, Span, rejoined
-from score_audio_reaper.keeping import MANIFEST, keep_revoiced
 from score_audio_reaper.rpp import Chunk
-from score_audio_reaper.separation import Report
+from score_audio_reaper.separation import Report, is_output_folder
 from score_audio_reaper.stems import new_instrument
 from score_audio_reaper.timeline import has_takes
 from score_audio_reaper.tracks import shared_lines, track_chunks
@@ -70,7 +70,7 @@ def revoice(
 def _stem_on(track: Chunk, home: Path) -> tuple[Path, list[Chunk]]:
     files = [(home / Item(chunk).source.text("FILE"), chunk) for chunk in track.chunks("ITEM")]
     files = [(file, chunk) for file, chunk in files if file.parent.name == "stems"]
-    stems = {file.resolve() for file, _ in files if (file.parent.parent / MANIFEST).is_file()}
+    stems = {file.resolve() for file, _ in files if is_output_folder(file.parent.parent)}
     if len(stems) != 1:
         raise ScoreAudioError(f"the track {track.text('NAME')!r} does not play one of our stems; select one that does")
     chunks = [chunk for file, chunk in files if file.resolve() in stems]
@@ -127,7 +127,7 @@ def _render(project: Project, handover: Handover, options: RunOptions, hooks: Se
         with revoicer.blame():
             sound = handover.played(loaded, stem, recording, project.alignment, seed=options["seed"], progress=progress)
             write_wav(draft, sound, like=stem)
-        return keep_revoiced(draft, project.folder)
+        return keep_take(draft, project.folder)
 
 
 def _pieces(item: Item, taken: Sequence[Span]) -> list[Item]:

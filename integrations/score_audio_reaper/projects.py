@@ -11,9 +11,8 @@ from typing import Unpack
 
 from score_audio import Batch, RunOptions, ScoreAudioError, Skip, file_errors, run_batch
 from score_audio_reaper.beats import measures
-from score_audio_reaper.keeping import MANIFEST
 from score_audio_reaper.rpp import Chunk, Document, key
-from score_audio_reaper.separation import Report, Separation, send_channels
+from score_audio_reaper.separation import Report, Separation, is_output_folder, send_channels
 from score_audio_reaper.tempo import TempoMap
 from score_audio_reaper.timeline import Source, find_source, innermost, open_folders, source_type
 from score_audio_reaper.tracks import folder_line, is_ours
@@ -24,7 +23,7 @@ BACKUP_FOLDERS = {"backup", "backups", "autosave", "autosaves"}
 
 
 def process(
-    projects: Iterable[str | Path],
+    projects: str | Path | Iterable[str | Path],
     *,
     score: str | Path | None = None,
     track: str | None = None,
@@ -37,6 +36,7 @@ def process(
 ) -> Batch:
     """`projects` are files, or folders to search. Each outcome is `told` at once. `options` are those of `api.run`."""
     settings = _Settings(score, track, tempo_map, dry_run, hooks, progress, options)
+    projects = [projects] if isinstance(projects, str | Path) else projects
     with file_errors():
         found = {path.resolve(): path for given in projects for path in _projects_at(Path(given))}
     return run_batch(((str(path), partial(_process, path, settings)) for path in found.values()), told)
@@ -57,7 +57,7 @@ def _projects_at(given: Path) -> Iterator[Path]:
     """A folder with none stands for itself, so that it is reported with the rest."""
     found = []
     for folder, inner, names in os.walk(given):
-        ours = MANIFEST in names and "stems" in inner
+        ours = is_output_folder(Path(folder))
         inner[:] = sorted(n for n in inner if not (ours or n.startswith(".") or n.casefold() in BACKUP_FOLDERS))
         found += [Path(folder, n) for n in sorted(names) if n.lower().endswith(".rpp") and not n.startswith(".")]
     yield from found or [given]

@@ -2,14 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from score_audio import Alignment, RunOptions, ScoreAudioError, api, describe, parse_assignments, slug
+from score_audio import Alignment, RunOptions, ScoreAudioError, api, describe, kept, parse_assignments, parse_time, slug
 from score_audio_reaper.cuts import Cut, cautions, find_cuts
-from score_audio_reaper.keeping import kept
 from score_audio_reaper.rpp import Chunk
 from score_audio_reaper.splice import Splice
 from score_audio_reaper.stems import Link, stem_tracks
@@ -17,7 +16,6 @@ from score_audio_reaper.timeline import Source
 from score_audio_reaper.tracks import OTHER, Track, colour, shared_lines, track_chunks
 
 RESULTS = "score-audio"  # the folder beside the project, with one inside for each source
-_ANCHOR = re.compile(r"(?P<bar>.*=)\s*(?P<time>(\d+:){0,2}\d+(\.\d*)?)\s*s?\s*")
 
 Report = Callable[[str, float], None]
 
@@ -56,7 +54,7 @@ class Separation:
         score = api.inspect(
             self.score, hooks=self.hooks, movement=options.get("movement"), instrument=options.get("instrument", ())
         )
-        assignments = parse_assignments(score, *(_texts(options.get(name, ())) for name in ("assign", "double")))
+        assignments = parse_assignments(score, _texts(options.get("assign", ())), _texts(options.get("double", ())))
         files = list(dict.fromkeys(cut.file.name for cut in self.cuts))
         return [
             f"Recording: {self.source}, from {self.cuts[0].item.start:.2f} s to {self.cuts[-1].item.end:.2f} s: "
@@ -84,6 +82,10 @@ class Separation:
         return Stems(tracks, alignment, [*describe(alignment), *result.remarks])
 
 
+def is_output_folder(folder: Path) -> bool:
+    return (folder / "project.json").is_file() and (folder / "alignment.json").is_file()
+
+
 def send_channels(track: Chunk) -> int:
     """How a send says that it carries all of a track's channels."""
     pairs = int(track.number("NCHAN", default=2)) // 2
@@ -104,14 +106,14 @@ def _score_beside(project: Path, hooks: Sequence[object]) -> Path:
     return scores[0]
 
 
-def _texts(given: object) -> list[str]:
-    return [str(text) for text in given] if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
+def _texts(given: Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
 
 
 def _anchor(text: str, splice: Splice) -> str:
-    """The user reads its time off the project's ruler."""
-    typed = _ANCHOR.fullmatch(text)
-    if not typed:
-        raise ScoreAudioError(f"cannot read the anchor {text!r}; write it like 17=1:02.5, with the project's time")
-    seconds = sum(float(field) * 60**power for power, field in enumerate(reversed(typed["time"].split(":"))))
-    return f"{typed['bar']}{splice.recording_time(seconds):.6f}"
+    """The user reads its time off the project's ruler. Whole seconds stay whole, since they mean "about then"."""
+    bar, _, time = text.rpartition("=")
+    seconds = parse_time(time)
+    if seconds is None:
+        return text  # for the pipeline to refuse
+    return f"{bar}={splice.recording_time(seconds):.{6 if re.search('[.,]', time) else 0}f}"

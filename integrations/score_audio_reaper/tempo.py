@@ -53,7 +53,8 @@ class TempoMap:
         count, unit = self.points[0].metre or (4, 4)
         project.put(" ".join([f"TEMPO {self.points[0].tempo:.10f} {count} {unit}", *project.fields("TEMPO")[3:]]))
         if not project.chunks("TEMPOENVEX"):
-            project.body.insert(project.place("<TRACK"), Chunk.of("TEMPOENVEX", "VIS 0 0 1", "DEFSHAPE 1 -1 -1"))
+            new = Chunk.of("TEMPOENVEX", "ACT 1 -1", "VIS 0 0 1", "DEFSHAPE 1 -1 -1")
+            project.body.insert(project.place("MARKER", "<TRACK"), new)
         envelope = project.chunks("TEMPOENVEX")[0]
         envelope.put("ACT 1 -1")
         envelope.body = [entry for entry in envelope.body if key(entry) != "PT"]
