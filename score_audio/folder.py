@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from score_audio.errors import ScoreAudioError
+from score_audio.kept_names import KEPT, kept_names
 from score_audio.manifest import MANIFEST, Fingerprint, Manifest, Record
 from score_audio.plugins import Offer
 from score_audio.project import ALIGNMENT, INPUTS, MINUS, MIX, NOTES, REVOICED, STEMS, UNISONS
@@ -55,7 +56,7 @@ def check_writable(path: Path) -> None:
 
 def check_exporters(exporters: Iterable[Offer]) -> None:
     for exporter in exporters:
-        if exporter.name in {*OURS, VERSIONS}:
+        if exporter.name in {*OURS, VERSIONS, KEPT}:
             raise ScoreAudioError(f"plugin '{exporter.plugin}' names an exporter {exporter.name!r}; that name is taken")
 
 
@@ -149,7 +150,8 @@ class OutputFolder:
     def _make_version(self, leaving: Sequence[str]) -> None:
         """A version has the folder's whole layout, so that an export's relative links still find their media."""
         version = self._next_version()
-        for name in self._present(self.manifest.stages):
+        kept = [name for name in kept_names(self.manifest).values() if (self.path / name).is_file()]
+        for name in [*self._present(self.manifest.stages), *kept]:
             if name not in leaving:
                 share(self.path / name, _room_for(version / name))
         self.manifest.write(_room_for(version / MANIFEST))
