@@ -50,6 +50,22 @@ def test_a_pickup_counts_its_actual_length_in_every_part():
     assert heard(score, 1) == [(1, 3, 60)]
 
 
+def test_a_whole_bar_rest_of_four_quarters_lengthens_no_bar():
+    rest = '<note><rest measure="yes"/><duration>48</duration></note>'
+    score = read([time(3, 4) + note("C4", 3), note("D4", 3), note("E4", 1)], [rest] * 3)
+    assert [bar.length for bar in score.bars] == [3, 3, 3]
+
+
+def test_a_part_with_only_a_short_name_goes_by_that():
+    part = read([note("C4")], entries=["<part-name/><part-abbreviation>Vla.</part-abbreviation>"]).parts[0]
+    assert (part.name, part.instrument) == ("vla", "viola")
+
+
+def test_plucking_is_ended_in_german_too():
+    notes = read([words("pizz.") + note("C4") + words("mit Bogen") + note("D4")]).parts[0].notes
+    assert [each.articulation for each in notes] == ["pizzicato", "sustain"]
+
+
 def test_a_part_that_leaves_bars_unfilled_keeps_its_place():
     score = read([note("C4"), "", note("D4")], [note("E4", 4)] * 3)
     assert heard(score) == [(0, 1, 60), (8, 1, 62)]

@@ -13,25 +13,25 @@ from score_audio.score.model import Part, Score
 from score_audio.score.names import find_part, part_names
 
 PRINTED = {
-    "violin": "Violino I.|1st Violins|Violons|Vln1|Violinen II|Violino piccolo",
+    "violin": "Violino I.|1st Violins|Violons|Vln1|Violinen II|Violino piccolo|Viol. II|V. I|Solovioline",
     "viola": "Vle.|Bratschen|Viole|Altos|Vla. 2",
-    "cello": "Violoncelli|Vc.|Violoncelles|'Cello|Violoncello e Basso",
-    "double-bass": "Contrabassi|Kontrabässe|Contrebasses|Double Bass|Cb.|Bassi",
+    "cello": "Violoncelli|Vc.|Violoncelles|'Cello|Violoncello e Basso|Vlles",
+    "double-bass": "Contrabassi|Kontrabässe|Contrebasses|Double Bass|Cb.|Bassi|C.B.|Db.",
     "flute": "Flöten|Flauti|Grandes Flûtes|Fl. 1|Flute 2 / Piccolo",
-    "piccolo": "Flauto piccolo|Kleine Flöte|Petite flûte|Ottavino",
+    "piccolo": "Flauto piccolo|Kleine Flöte|Petite flûte|Ottavino|Kl. Flöte|Kl. Fl.|Ptes Flûtes|Fl. picc.",
     "oboe": "Hautbois|Oboi|Hoboen|Oboe d'amore",
-    "english-horn": "Cor anglais|Corno inglese|Englischhorn|English Horn",
-    "clarinet": "Clarinet in B^b|Klarinetten in B|Clarinetti in La|Cl. B",
-    "bass-clarinet": "Bassklarinette|Clarinette basse|A Bass Clarinet|B. Cl.",
+    "english-horn": "Cor anglais|Corno inglese|Englischhorn|English Horn|Cor. Ing.|Cor Angl.|E.H.",
+    "clarinet": "Clarinet in B^b|Klarinetten in B|Clarinetti in La|Cl. B|Kl. in A",
+    "bass-clarinet": "Bassklarinette|Clarinette basse|A Bass Clarinet|B. Cl.|Cl. basse|Clar. basso|Bassklar.",
     "bassoon": "Fagotti|Bassons|Fg.",
-    "contrabassoon": "Kontrafagott|Controfagotto|Contrebasson|Double Bassoon",
+    "contrabassoon": "Kontrafagott|Controfagotto|Contrebasson|Double Bassoon|Kontrafag.",
     "saxophone": "Alto Sax|Tenorsaxophon",
     "horn": "Corni in Fa|Hörner in Es|Cors|B♭ (basso) Horn 3",
-    "trumpet": "Trombe|Trompettes|Piccolo Trumpet",
+    "trumpet": "Trombe|Trompettes|Piccolo Trumpet|2 Tr. in C",
     "trombone": "Tromboni|Bassposaune|Bass Trombone|Alto Trombone",
     "timpani": "Pauken|Timbales",
     "percussion": "Bass Drum|Gran Cassa",
-    "unknown": "Bass Guitar|Viola da gamba|Flauto dolce|Basset Horn|Flugelhorn|Theremin",
+    "unknown": "Bass Guitar|Viola da gamba|Flauto dolce|Basset Horn|Flugelhorn|Theremin|Bass Viol|Kl. Tr.",
 }
 
 
@@ -50,6 +50,10 @@ def test_a_printed_name_is_enough_in_four_languages(instrument):
         (Clues("Solo", sound="keyboard.celesta", program=1), "unknown"),
         (Clues("Violone e Organo", sound="strings.cello"), "cello"),
         (Clues("Continuo", "Cembalo"), "harpsichord"),
+        (Clues("Flute 3", sound="wind.flutes.flute.piccolo"), "piccolo"),
+        (Clues("Bass Clarinet", sound="wind.reed.clarinet"), "bass-clarinet"),
+        (Clues("Viol 1", sound="strings.viol.treble"), "unknown"),
+        (Clues("Trb.", program=57), "trumpet"),
         (Clues("Track 3", program=72), "clarinet"),
         (Clues("Bass", program=53), "voice"),
         (Clues("Bass", program=34), "unknown"),
@@ -105,6 +109,11 @@ def test_a_part_may_be_typed_as_printed():
     score = score_of(["Flöte", "B♭ Horn 1", "Residual"])
     typed = ["FLÖTE", "flote", "b♭ horn 1", " Bb Horn 1", "residual"]
     assert [find_part(score, text).name for text in typed] == ["flöte"] * 2 + ["bb-horn-1"] * 2 + ["residual-part"]
+
+
+def test_a_players_number_may_be_typed_in_either_numerals():
+    score = score_of(["Violin I", "Violin II", "Horn 2"])
+    assert [find_part(score, text).name for text in ("violin-2", "Horn II")] == ["violin-ii", "horn-2"]
 
 
 def test_an_unknown_or_ambiguous_part_is_refused_with_the_choices():

@@ -43,6 +43,16 @@ CASES = {
     "a movement after a repeat sign": ("-; :|; 4/4 'II. Menuetto' fine; dc", "1212343"),
     "a movement whose title names its trio": ("||; 4/4 'Menuetto e Trio' fine; dc", "1232"),
     "words that start before their jump": ("fine; 'Menuetto da capo'; dc", "1231"),
+    "a DC with no dots": ("'Fine'; 'DC al Fine'", "121"),
+    "a DS with no dots": ("-; 𝄋 'Fine'; 'DS al Fine'", "1232"),
+    "signs among words": ("-; 𝄋; 'To 𝄌'; 'Dal 𝄋'; '𝄌 Coda'", "1234235"),
+    "a sign in a remark": ("𝄋; 'Alla repetizione dal 𝄋' tocoda; -; -; ds; coda", "12345126"),
+    "an Al Segno": ("-; 𝄋 'Fine'; 'Al Segno'", "1232"),
+    "a Fine in French": ("'Fin'; 'D.C.'", "121"),
+    "a Fine that names its dance": ("'Fine del Menuetto'; 'D.C.'", "121"),
+    "a D.C. that is denied": ("-; 'attacca, senza D.C.'", "12"),
+    "a D.C. whose repeats are denied": ("-; 'D.C. senza replica'", "1212"),
+    "a title with da capo in it": ("'Aria da capo'; -", "12"),
     "words that are no jump": ("'cresc. al fine'; -; dc", "123123"),
     "a movement after a final barline": ("-; ||; 4/4 fine; dc", "12343"),
     "a trio after a final barline": ("||; 4/4 'Trio'; dc", "123123"),
@@ -98,6 +108,11 @@ def test_one_movement_keeps_its_own_order_and_everything_else():
 def test_an_unnumbered_bar_belongs_to_the_one_before_or_is_a_pickup():
     score = read_plans("-; -; :|; ||; -; -", numbers=["X1", 1, 2, "X2", "X3", 1])
     assert [(bar.movement, bar.number) for bar in score.bars] == list(zip([1, 1, 1, 1, 2, 2], "012201", strict=True))
+
+
+@pytest.mark.parametrize("number", [0, 1])
+def test_bars_that_all_have_one_number_are_counted(number):
+    assert [bar.number for bar in read_plans("-; -; -", numbers=[number] * 3).bars] == ["1", "2", "3"]
 
 
 @pytest.mark.parametrize(("plan", "message"), [("-; ds", "D.S. in bar 2 and no segno"), (":|x999999", "50000 bars")])

@@ -17,27 +17,34 @@ _NAMES = {
         r"|flutes? a bec|basset ?horns?|corn[oi] di bassetto|cors? de basset|(flugel|alto|tenor|baritone) ?horns?"
         r"|viol[ae] da gamba|viole de gambe|gamb[ae]|electric bass|euphoniums?|cornets?( a pistons)?|celesta"
         r"|glockenspiel|xylophone?|marimba|vibraphone?|lute|liuto|laute|theorbo|mandolin[eo]?|accordion|steel drums?"
+        r"|(treble|alto|tenor|bass) viols?|basses? de viole"
     ),
     "percussion": (
         r"percussions?|percussion[ei]|perc|schlagzeug|schlagwerk|batteri[ae]|(bass |snare |side |tenor )?drums?"
         r"|drum ?(set|kit)|cymbal(s|es)?|piatti|becken|triang(le|el|olo)|tambour(ine?)?|tambur(o|in|ino)"
         r"|gran cassa|(grosse )?caisse|\w*trommel|tam ?tam"
     ),
-    "english-horn": r"english horns?|cors? anglais|corn[oi] ingles[ei]|englisch ?horn|engl? (horn|hn)|e hn|c ingl?",
+    "english-horn": (
+        r"english horns?|(c|cors?|corn[oi]) (angl(ais)?|ing(l|les[ei])?)|englisch ?horn|engl? (horn|hn|hr)|e (hn|hr)"
+    ),
     "bass-clarinet": (
-        r"(contra)?bass ?(clarinets?|klarinetten?|[ck]l)|clarinett(o basso|i bassi|es? basses?)|clarone|bs? ?cl"
+        r"(contra)?bass ?(clarinets?|klarinetten?|[ck]l(ar)?)|cl(ar|arinett([oi]|es?))? bass(o|i|es?)|clarone"
+        r"|bs? ?cl"
     ),
     "contrabassoon": (
-        r"(contra ?|double )bassoons?|contr[ao]f+agott[oi]|kontra ?fagotte?|contre ?bassons?|c ?bs?n|[ck] ?fa?g"
+        r"(contra ?|double )bassoons?|[ck]ontr[ao] ?f+ag(ott[oie]?)?|contre ?bassons?|c ?bs?n|[ck] ?fa?g"
     ),
     "trumpet": r"(piccolo )?trumpets?|tromb[ae]|trompet+en?|trompettes|clarin[oi]|tpts?|trp|trb[ae]",
     "trombone": r"trombon(es?|i)|(alt|tenor|bass)?posaunen?|tbns?|trbni?|pos",
     "tuba": r"(contrabass |kontrabass|bass)?tub(as?|e|en)|tba",
     "horn": r"(french )?horns?|(wald|natur|ventil)?(horn|hoe?rner)|corn[oi]|cors?|hns?|hrn?",
-    "clarinet": r"clarinett[oi] piccol[oi]|clarinets?|clarinett(o|i|es?)|klarinetten?|[ck]l(ar)?",
+    "clarinet": r"clarinett[oi] piccol[oi]|clarinets?|clarinett(o|i|es?)|klarinetten?|[ck]lar|cl|kl(?! (fl|tr))",
     "saxophone": r"(sopran|alt|tenor|bariton)?saxo(ph|f)on(es?)?|sax(es)?|sassofon[oi]",
     "violin": r"violino piccolo|violin(s|o|i|en?)?|violons?|geigen?|fiddles?|vl?n[soi]?|vl",
-    "piccolo": r"(flaut[oi] )?piccol(os?|i)( flutes?)?|ottavin[oi]|(kleine |pi[ck]+olo)floe?ten?|petites? flutes?|picc",
+    "piccolo": (
+        r"(fl(aut[oi])? )?picc(ol(os?|i))?( flutes?)?|ottavin[oi]|(kl(eine)? |pi[ck]+olo)fl(oe?ten?)?"
+        r"|p(eti)?tes? fl(utes?)?"
+    ),
     "flute": r"flutes?|flaut[oi]( travers[oi])?|(quer|travers|alt)?floe?ten?|travers[oi]|flt?",
     "oboe": r"obo(es?|i|en)|hautbois|hoboen?|ob|htb|hb",
     "bassoon": r"bassoons?|fagott[oie]?|bassons?|bsns?|bn|fag|fg",
@@ -56,14 +63,24 @@ _NAMES = {
 }
 _PATTERNS = {name: re.compile(rf"\b(?:{pattern})\b") for name, pattern in _NAMES.items()}
 
-# The kinds that we play. Others, such as the clarinet in A, are written differently.
-_STANDARD_KINDS = {
-    "horn": r"(french )?horn (in )?f|f horn",
-    "clarinet": r"clarinet (in )?(bb|b flat)|(bb|b flat) clarinet",
-    "trumpet": r"trumpet (in )?(bb|b flat)|(bb|b flat) trumpet",
-    "saxophone": r"alto sax(ophone)?",
-    "trombone": r"tenor trombone",
+# Too short or too ambiguous to count against a sound id or a program. They start a name, after any number.
+_ABBREVIATIONS = {
+    "violin": r"v(iol)? (i+|\d)|vons?|violinii|solo(violine?|geige)",
+    "viola": r"solo(viola|bratsche)",
+    "cello": r"ve?lles?|vl?c[is]|solo(violon)?cello",
+    "double-bass": r"[cdk] ?b|ct?bs?",
+    "piccolo": r"ott",
+    "oboe": r"hob|hautb",
+    "english-horn": r"c a|e ?h",
+    "bassoon": r"bons?|bssn",
+    "trumpet": r"tr|tromp",
+    "trombone": r"trb|tromb",
+    "tuba": r"tb",
+    "timpani": r"timb",
+    "harp": r"hrf",
+    "piano": r"klav|pfte",
 }
+_RELATIVES = {"flute": "piccolo", "oboe": "english-horn", "clarinet": "bass-clarinet", "bassoon": "contrabassoon"}
 _OTHER_KINDS = re.compile(r"piccolo|^(alt|sopran|tenor|bariton|bass(?!o)|[ck]ontrabass ?tuba)|violon[ei]\b")
 
 # These name a register, and so a singer unless something says otherwise.
@@ -142,9 +159,6 @@ def plain_words(text: str) -> str:
 def named_exactly(text: str) -> str:
     """The instrument that the whole of `text` names, or UNKNOWN. Never a relative of it."""
     words = plain_words(text)
-    for name, pattern in _STANDARD_KINDS.items():
-        if re.fullmatch(pattern, words):
-            return name
     if _OTHER_KINDS.search(words):
         return UNKNOWN
     return next((name for name, pattern in _PATTERNS.items() if pattern.fullmatch(words)), UNKNOWN)
@@ -156,7 +170,7 @@ def named_alone(text: str) -> str | None:
     if words == UNKNOWN:
         return UNKNOWN
     named = named_in(text)
-    return None if len(named) > 1 else named[0] if named else _by_register(words, choir=False)
+    return None if len(named) > 1 else named[0] if named else _by_hint(words, choir=False)
 
 
 def named_in(text: str) -> list[str]:
@@ -200,13 +214,15 @@ def _instrument(part: Clues, choir: bool) -> str:
         return taken_up
     printed = named_in(part.label)
     if len(printed) == 1 and printed != ["voice"]:  # "Voice 1" is also any line of a fugue
-        return printed[0]
+        # The third flute may play the piccolo throughout.
+        relative = _RELATIVES.get(printed[0])
+        return relative if relative and relative == _by_sound(part.sound) else printed[0]
     played = _by_sound(part.sound) or next(iter(named_in(part.instrument_name)), None)
     if not played and part.program and part.program not in _STRING_ENSEMBLE_PROGRAMS:
         played = _PROGRAMS.get(part.program, UNKNOWN)
     if played and played != "piano":  # the piano is what programs write when nobody chose
         return played
-    return next(iter(printed), None) or _by_register(plain_words(part.label), choir) or played or UNKNOWN
+    return next(iter(printed), None) or _by_hint(plain_words(part.label), choir) or played or UNKNOWN
 
 
 def _by_sound(sound: str) -> str | None:
@@ -216,7 +232,11 @@ def _by_sound(sound: str) -> str | None:
     return _SOUNDS[max(prefixes, key=len)] if prefixes else UNKNOWN
 
 
-def _by_register(words: str, choir: bool) -> str | None:
+def _by_hint(words: str, choir: bool) -> str | None:
+    """From an abbreviation, or the name of a register."""
+    for name, pattern in _ABBREVIATIONS.items():
+        if re.match(rf"(\d+ )?({pattern})\b", words):
+            return name
     if _SINGER.search(words):
         return "voice"
     if _ALTO.search(words):
@@ -228,7 +248,7 @@ def _by_register(words: str, choir: bool) -> str | None:
 
 def _is_section(part: Clues, instrument: str, orchestra: bool) -> bool:
     words = plain_words(part.label)
-    if instrument == "percussion" or re.search(r"\b(solo|principale)\b", words):
+    if instrument == "percussion" or re.search(r"\b(solo|principale\b)", words):
         return False
     if part.ensemble is not None:
         return part.ensemble

@@ -13,6 +13,7 @@ from score_audio.score.model import Part, Score
 _MAX_BYTES = 120  # leaves room in a 255-byte file name for a number, an instrument and an extension
 _RESERVED = re.compile(r"residual|con|prn|aux|nul|(com|lpt)\d")  # our own stem, and Windows devices
 _ACCIDENTALS = str.maketrans({"♭": "b", "♯": " sharp ", "#": " sharp "})
+_NUMERALS = {numeral: str(n) for n, numeral in enumerate(("i", "ii", "iii", "iv", "v", "vi", "vii", "viii"), 1)}
 
 
 def slug(text: str) -> str:
@@ -41,16 +42,20 @@ def part_names(labels: Sequence[str]) -> list[str]:
 
 
 def find_part(score: Score, typed: str) -> Part:
-    """The part with this name or printed label, in any letter case, with or without its accents."""
+    """The part with this name or printed label, in any letter case, with or without its accents or Roman numerals."""
     wanted = slug(typed)
     found = (
         [part for part in score.parts if part.name == typed]
         or [part for part in score.parts if part.name == wanted]
         or [part for part in score.parts if wanted and slug(part.label) == wanted]
-        or [part for part in score.parts if plain_words(part.name) == plain_words(wanted)]
+        or [part for part in score.parts if _loosely(part.name) == _loosely(wanted)]
     )
     if len(found) == 1:
         return found[0]
     if found:
         raise ScoreAudioError(f"several parts are called {typed!r}; choose from {', '.join(p.name for p in found)}")
     raise ScoreAudioError(f"no part {typed!r}; this score has {', '.join(part.name for part in score.parts)}")
+
+
+def _loosely(name: str) -> list[str]:
+    return [_NUMERALS.get(word, word) for word in plain_words(name).split()]

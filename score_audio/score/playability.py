@@ -9,7 +9,7 @@ from score_audio.score.assignment import Chords
 from score_audio.score.instruments import Instrument
 from score_audio.score.model import Articulation, Note
 from score_audio.score.seating import end, seats, top_line, without_legato_overlaps
-from score_audio.score.xml_bars import ROUNDING
+from score_audio.score.walk import ROUNDING
 
 Line = Mapping[Note, Note]  # one player's notes, in order: each as it was, and as they play it
 

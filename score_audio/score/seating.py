@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from score_audio.score.model import Note
-from score_audio.score.xml_bars import ROUNDING
+from score_audio.score.walk import ROUNDING
 
 LEGATO_OVERLAP = 0.2  # quarters by which played notes may overlap and still be a melody
 

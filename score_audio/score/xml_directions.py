@@ -17,7 +17,7 @@ _DYNAMICS: dict[str, Dynamic] = {
     **dict.fromkeys(("ff", "fff", "ffff", "fffff", "ffffff"), "ff"),
 }
 _SFORZANDOS = {"sf", "sfz", "sffz", "fz", "rf", "rfz", "fp", "sfp", "sfpp", "sfzp"}
-_BOW_OR_PLUCK = re.compile(r"\b(?:(pizz|gezupft)|arco\b|archet\b|gestrichen|col legno)", re.IGNORECASE)
+_BOW_OR_PLUCK = re.compile(r"\b(?:(pizz|gezupft)|arco\b|archet\b|gestrichen|bogen\b|bowed\b|col legno)", re.IGNORECASE)
 _DENIED = re.compile(r"\b(non|senza|quasi|come|like)\s+pizz", re.IGNORECASE)
 
 

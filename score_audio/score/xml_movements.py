@@ -34,6 +34,8 @@ def find_movements(
     stated = {event.bar for event in signs if _is_bookmark(event.element)}
 
     given = [measure.get("number", str(index + 1)).strip() for index, measure in enumerate(measures)]
+    if len(measures) > 1 and len(set(given)) == 1:  # never numbered, as when music21 writes 0 on every bar
+        given = [str(index + 1) for index in range(len(measures))]
     counted = [bool(re.match(r"0*[1-9]", number)) for number in given]  # not "0" or MuseScore's "X1"
     restarts, last = set(), "1"
     for index, number in enumerate(given):

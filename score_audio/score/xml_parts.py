@@ -20,8 +20,8 @@ def read_clues(part: Element, events: Sequence[Event]) -> Clues:
     if entry is None:
         return Clues("", unpitched=unpitched)
     label = text_of(entry.find("part-name"))
-    if label == "MusicXML Part":  # Finale's name for a staff that has none
-        label = ""
+    if label in ("", "MusicXML Part"):  # the latter is Finale's name for a staff that has none
+        label = text_of(entry.find("part-abbreviation"))
     if re.fullmatch(r"[\d\WIVX]*", label):  # a player's number, with the instrument on the bracket
         label = f"{_group_name(entry)} {label}".strip()
     first = entry.find("score-instrument")
