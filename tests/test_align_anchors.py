@@ -84,6 +84,7 @@ def test_label_files_are_read_as_programs_save_them(tmp_path, name):
     [
         (b"1.0\t1.0\tbar 1\n2.0\t2.0\tbar 99\n", "line 2: there is no bar"),
         (b"1.0\t1.0\tbar 1\nsoon\t\tbar 2\n", "line 2: cannot read the time"),
+        (b"# moved by ear\n1.0,bar 1\n#REF!,bar 2\n", "line 3: cannot read the time"),
         (b"FRAME,LABEL\n44100,bar 1\n", "sample frames"),
         (b"1.0\t1.0\tapplause\n", "names a bar"),
         (b"\xff\xfe\x00", "not a label file"),

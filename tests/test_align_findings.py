@@ -25,6 +25,7 @@ MINUET = replace(MINUET, bars=(*MINUET.bars[:3], replace(MINUET.bars[3], jump="D
         (ENDINGS, [0, 1, 3, 4, 5], "bars 1–2, repeat skipped; bars 4–6"),
         (MINUET, MINUET.order, "bars 1–2, repeat taken; bars 3–4, D.C. taken; bars 1–2"),
         (MINUET, [0, 1, 2, 3], "bars 1–2, repeat skipped; bars 3–4, D.C. skipped"),
+        (MINUET, [0, 1, 2], "bars 1–2, repeat skipped; bar 3, stopping early"),
         (MINUET, [2, 3, 0, 1, 0, 1], "bars 3–4, D.C. taken; bars 1–2, repeat taken"),
     ],
 )

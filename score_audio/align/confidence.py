@@ -11,15 +11,15 @@ from score_audio.align.written import Floats
 
 # As benchmarks/confidence.py prints them.
 WEIGHTS = {
-    "constant": -3.4,
-    "shortfall": -7.6,  # how much better other places in the score fit
-    "likeness": 4.72,  # of the recording to the score, in the seconds around
-    "liberty": -0.69,  # how far the chord before was from the local tempo
-    "strain": -1.2,  # these three are as in Onsets
-    "plain": 1.96,
-    "alone": 1.53,
-    "flux": 1.13,  # the rise of the spectrum at the chord's partials
-    "earlier_flux": -2.49,
+    "constant": -2.81,
+    "shortfall": -10.33,  # how much better other places in the score fit
+    "likeness": 2.63,  # of the recording to the score, in the seconds around
+    "liberty": -0.37,  # how far the chord before was from the local tempo
+    "strain": -0.8,  # these three are as in Onsets
+    "plain": 2.0,
+    "alone": 2.14,
+    "flux": 0.76,  # the rise of the spectrum at the chord's partials
+    "earlier_flux": -1.82,
 }
 
 

@@ -81,7 +81,7 @@ def _story(score: Score, played: Sequence[PlayedBar]) -> Iterator[str]:
     bars = [each.bar for each in played]
     movement = score.bars[bars[0]].movement
     order = [bar for bar in score.order if score.bars[bar].movement == movement]
-    edges = set(pairwise(order))
+    edges, last_bars = set(pairwise(order)), (order[-1], max(order))  # with a D.C., the Fine and the last on the page
     returns = ways_back(replace(score, order=tuple(order)))
     repeats = {source: target for (source, target), kind in returns.items() if kind == "repeat"}
     jumps = {source: kind for (source, _), kind in returns.items() if kind != "repeat"}
@@ -95,7 +95,7 @@ def _story(score: Score, played: Sequence[PlayedBar]) -> Iterator[str]:
         onward = bool(after and not kind and not after.missed and (after.bar == bar + 1 or (bar, after.bar) in edges))
         # The repeat sign that is left behind here, perhaps in a first ending that is passed over.
         passed = [b for b in range(bar, following if following and onward else bar + 1) if b in repeats]
-        ends, events = following is None and bar >= order[-1], []
+        ends, events = following is None and bar in last_bars, []
         if kind == "repeat":
             source = "" if start in (None, following) else f" from bar {score.bars[repeats[bar]].number}"
             events.append(f"repeat{source} taken" + " again" * (start is None))
@@ -105,7 +105,7 @@ def _story(score: Score, played: Sequence[PlayedBar]) -> Iterator[str]:
             events.append(f"{kind} taken")
         elif bar in jumps and bar > jumped and not kind and (onward or following is None):
             events.append(f"{jumps[bar]} skipped")
-        elif following is None and bar < order[-1] and not events:
+        elif following is None and not ends and not events:
             events.append("stopping early")
         if events or not onward or (following != bar + 1 and start is not None):
             if start is not None:

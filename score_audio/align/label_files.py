@@ -64,8 +64,8 @@ def _table(path: Path) -> Iterator[Label]:
     begun = False
     for number, line in enumerate(lines, 1):
         cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
-        # Audacity puts a label's frequency range on a line of its own, after a backslash.
-        if not any(cells) or cells[0].startswith(("\\", "#")):
+        # Audacity puts a label's frequency range on a line of its own, after a backslash. "#REF!" is no comment.
+        if not any(cells) or re.match(r"\\|#(?![A-Z/0]+[!?]$|N/A$)", cells[0]):
             continue
         if cells[0].upper() == "FRAME":
             raise ScoreAudioError(f"{path} counts in sample frames; export it again with times in seconds")
