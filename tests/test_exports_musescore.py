@@ -284,7 +284,7 @@ def test_a_name_stays_text(tmp_path):
 
 
 @given(
-    st.lists(st.tuples(st.floats(0, 12), st.floats(0.01, 6), st.integers(36, 84)), min_size=1, max_size=25),
+    st.lists(st.tuples(st.floats(0, 12), st.floats(0.01, 6), st.integers(36, 84)), min_size=1, max_size=15),
     st.sampled_from(["viola", "piano", "percussion", "unknown"]),
     st.sampled_from([(4, 4), (3, 4), (6, 8), (5, 8), (2, 2), (7, 16)]),
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from typing import TypeAlias, cast
 
 from lxml import etree
@@ -16,6 +17,7 @@ ORDER = {
 }
 NOTE_TYPES = ("maxima", "long", "breve", "whole", "half", "quarter", "eighth", "16th", "32nd", "64th", "128th", "256th")
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_compiled = cache(etree.XPath)
 
 
 def make(tag: str, *content: Element | str | float, **attributes: str) -> Element:
@@ -31,7 +33,7 @@ def make(tag: str, *content: Element | str | float, **attributes: str) -> Elemen
 
 
 def select(element: Element, xpath: str) -> list[Element]:
-    return cast(list[Element], element.xpath(xpath))
+    return cast(list[Element], _compiled(xpath)(element))
 
 
 def remove(elements: Iterable[Element]) -> None:

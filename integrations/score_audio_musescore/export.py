@@ -1,7 +1,7 @@
 """The rewritten score, and each new player's part, as files."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lxml import etree
@@ -13,12 +13,14 @@ from score_audio import (
     Register,
     Score,
     ScoreAudioError,
+    api,
     convert_with_musescore,
     find_musescore,
     hookimpl,
     load_tree,
 )
 from score_audio_musescore.elements import Element
+from score_audio_musescore.free_timing import Rebarring
 from score_audio_musescore.players_part import players_part
 from score_audio_musescore.rewrite import rewrite
 from score_audio_musescore.tempo_marks import bar_seconds, mark_tempi
@@ -33,7 +35,8 @@ class MuseScoreExport:
     """The exporter. Given to the API among its `hooks`, it replaces the plain one for that call."""
 
     tempo: bool = False  # add the performed tempo as marks
-    formats: Sequence[str] = ()  # suffixes such as ".pdf", which an installed MuseScore writes too
+    formats: tuple[str, ...] = ()  # suffixes such as ".pdf", which an installed MuseScore writes too
+    name: str = SCORE  # of the full score's file
 
     @hookimpl
     def register_exporters(self, register: Register) -> None:
@@ -42,6 +45,7 @@ class MuseScoreExport:
     def __call__(self, project: Project, folder: Path) -> list[Path]:
         performed = project.alignment if self.tempo else None
         files = documents(project.score_path, project.score, project.reassignment, performed)
+        files = {self.name: files.pop(SCORE), **files}
         if self.formats:
             files |= _converted(files, self.formats)
         for name, content in files.items():
@@ -54,15 +58,21 @@ def documents(
     score_path: Path, score: Score, reassignment: Reassignment, performed: Alignment | None = None
 ) -> dict[str, bytes]:
     """MusicXML by file name, the full score first. `score` is what was read from `score_path`."""
+    rebarring = None
     if any(part.source_id for part in score.parts):
         root = load_tree(score_path).getroot()
-        staves = rewrite(root, score, reassignment)
+        # Ties were merged along the order of every movement, not only the chosen one.
+        one_of_several = reassignment.changes and score.movements
+        whole = replace(score, order=api.inspect(score_path).order) if one_of_several else score
+        staves = rewrite(root, whole, reassignment)
     else:
-        root, staves = transcribe_changes(reassignment)
+        if rebarring := Rebarring.of(score):
+            score = replace(score, bars=rebarring.bars)
+        root, staves = transcribe_changes(reassignment, rebarring)
         etree.indent(root)
     parts = {player.name: players_part(root, staff, player, score) for player, staff in staves.items()}
     if performed:
-        mark_tempi(root, score.bars, bar_seconds(performed))
+        mark_tempi(root, score.bars, rebarring.bar_seconds(performed) if rebarring else bar_seconds(performed))
     return {SCORE: _text(root)} | {f"parts/{name}.musicxml": _text(part) for name, part in parts.items()}
 
 

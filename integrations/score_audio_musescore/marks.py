@@ -54,6 +54,17 @@ def drop_technique(part: Element, old: str, new: Instrument, notes: Mapping[Elem
                     remove(mark for note in chord for mark in select(note, ROLL))
 
 
+def deal_ornaments(part: Element, notes: Mapping[Element, tuple[Note, Note]]) -> None:
+    """Programs write a chord's trill or tremolo on its first note. It goes to whoever has a note that it is for."""
+    for measure in select(part, "measure[note/chord][note/notations/ornaments]"):
+        for chord in chords(measure):
+            own = [note for note in chord if note in notes]
+            if 0 < len(own) < len(chord):
+                remove(signs := [sign for note in chord for sign in note.findall("notations/ornaments")])
+                if any(notes[note][1].ornament or notes[note][1].articulation == "tremolo" for note in own):
+                    notations(own[0]).extend(signs)
+
+
 def mark_articulation(part: Element, notes: Mapping[Element, tuple[Note, Note]]) -> None:
     """`notes` gives the old and the new note. Winds get dots for pizzicato; strings, a word where it starts or ends."""
     plucking = False

@@ -7,7 +7,18 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import count, groupby
 
-from score_audio import INSTRUMENTS, Change, Note, Part, Reassignment, Score, ScoreAudioError, sounding_notes, walk_part
+from score_audio import (
+    INSTRUMENTS,
+    Bar,
+    Change,
+    Note,
+    Part,
+    Reassignment,
+    Score,
+    ScoreAudioError,
+    sounding_notes,
+    walk_part,
+)
 from score_audio_musescore import marks, score_order
 from score_audio_musescore.changed_notes import changed_notes, mark_changes
 from score_audio_musescore.elements import Element, drop, remove, select, words
@@ -50,7 +61,9 @@ def rewrite(root: Element, score: Score, reassignment: Reassignment) -> dict[Par
         for player, line in _lines(changes).items():
             own = [change for change in changes if player in change.players]
             added = player not in successors[:1]
-            write = partial(_new_staff, source, written, line, part, player, chords=own[0].keeps_chords, added=added)
+            write = partial(
+                _new_staff, source, written, line, part, player, score.bars, chords=own[0].keeps_chords, added=added
+            )
             staff = write(concert=concert, changed=changed_notes(own, player))
             spare[player] = write(concert=False, changed={})
             for copy in (staff, spare[player]):
@@ -67,7 +80,7 @@ def rewrite(root: Element, score: Score, reassignment: Reassignment) -> dict[Par
         else:
             left = next(other for other in reassignment.score.parts if other.name == part.name)
             replacing = [change for change in changes if not change.assignment.double]
-            _leave_rests(source, written, set(left.notes))
+            _leave_rests(source, written, set(left.notes), score.bars)
             _name_passes(source, score, replacing, "tacet {} time", only={note.bar for note in left.notes})
     top = root.findall("part")[0]
     for newcomer in newcomers:
@@ -104,6 +117,7 @@ def _new_staff(
     line: Mapping[Note, Note],
     old: Part,
     player: Part,
+    bars: Sequence[Bar],
     *,
     chords: bool,
     added: bool,
@@ -123,6 +137,7 @@ def _new_staff(
 
     if not chords:
         merge_staves(staff)
+    marks.deal_ornaments(staff, notes)
     marks.drop_technique(staff, old.instrument, instrument, notes)
     if added:
         marks.drop_score_marks(staff)
@@ -133,8 +148,8 @@ def _new_staff(
     if added:
         marks.clear_silent_bars(staff, set(measures) - {note.getparent() for note in sounds}, added=True)
     marks.drop_empty(staff)
-    for measure in measures:
-        keep_only(measure, sounds)
+    for measure, bar in zip(measures, bars, strict=False):
+        keep_only(measure, sounds, bar)
     write_for(staff, NOTATIONS[player.instrument], sounds, concert=concert)
     marks.mark_articulation(staff, notes)
     mark_changes(staff, {element: new for element, (_, new) in notes.items()}, changed)
@@ -142,14 +157,14 @@ def _new_staff(
     return staff
 
 
-def _leave_rests(source: Element, written: Mapping[Element, Written], left: set[Note]) -> None:
+def _leave_rests(source: Element, written: Mapping[Element, Written], left: set[Note], bars: Sequence[Bar]) -> None:
     gone = {element for element, share in written.items() if share.note not in left}
     kept = set(select(source, "measure/note[not(rest)]")) - gone
     touched = {element.getparent() for element in gone}
     marks.clear_silent_bars(source, touched - {note.getparent() for note in kept}, added=False)
-    for measure in source.findall("measure"):
+    for measure, bar in zip(source.findall("measure"), bars, strict=False):
         if measure in touched:
-            keep_only(measure, kept)
+            keep_only(measure, kept, bar)
     marks.tidy(source)
 
 

@@ -4,6 +4,8 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import remainder
+from statistics import median
 
 from score_audio import Bar, Note
 
@@ -63,15 +65,25 @@ class Grid:
         return sum(beat.stop - beat.start for beat in self.in_bar[bar])
 
 
-def voices(notes: Sequence[Note], grid: Grid) -> list[list[Chord]]:
+def by_hand(notes: Sequence[Note]) -> bool:
+    """Whether many notes start off every written value, as in playing."""
+    times = [note.quarter * DIVISIONS for note in notes]
+    return sum(min(abs(remainder(time, step)) for step in STEPS) > 0.2 for time in times) > len(times) / 4
+
+
+def voices(notes: Sequence[Note], grid: Grid, *, loose: bool) -> list[list[Chord]]:
     """At least one voice. Where more are needed than a staff can hold, the oldest held chord is cut short."""
     starts = [
         min(grid.snap(note.quarter * DIVISIONS), grid.snap(grid.end - grid.beat_at(grid.end).step)) for note in notes
     ]
     onsets = sorted(set(starts))
+    ends: dict[int, list[float]] = defaultdict(list)
+    for note, start in zip(notes, starts, strict=True):
+        ends[start].append((note.quarter + note.length) * DIVISIONS)
     chords: dict[tuple[int, int], dict[int, Note]] = defaultdict(dict)
     for note, start in zip(notes, starts, strict=True):
-        chords[start, _stop(note, start, onsets, grid)][note.pitch] = note
+        stop = _loose_stop(ends[start], note, start, onsets, grid) if loose else None
+        chords[start, stop or _stop(note, start, onsets, grid)][note.pitch] = note
     result: list[list[Chord]] = [[]]
     for (start, stop), pitches in sorted(chords.items(), key=lambda item: (item[0][0], -max(item[1]))):
         voice = next((voice for voice in result if not voice or voice[-1].stop <= start), None)
@@ -86,14 +98,30 @@ def voices(notes: Sequence[Note], grid: Grid) -> list[list[Chord]]:
     return result
 
 
+def beat_length(metre: tuple[int, int]) -> int:
+    return DIVISIONS * 3 // 2 if metre[1] == 8 and metre[0] % 3 == 0 else DIVISIONS
+
+
 def _beats(index: int, bar: Bar) -> list[Beat]:
     start, stop = (round(quarter * DIVISIONS / FINEST) * FINEST for quarter in (bar.quarter, bar.quarter + bar.length))
-    length = DIVISIONS * 3 // 2 if bar.metre[1] == 8 and bar.metre[0] % 3 == 0 else DIVISIONS
+    length = beat_length(bar.metre)
     return [Beat(index, time, min(time + length, stop)) for time in range(start, stop, length)]
 
 
 def _misfit(step: int, times: Sequence[float]) -> float:
     return sum(abs(time - round(time / step) * step) + STEPS[step] for time in times)
+
+
+def _loose_stop(ends: Sequence[float], note: Note, start: int, onsets: Sequence[int], grid: Grid) -> int | None:
+    """Fingers leave their keys at no exact time. A chord ends together, at an onset or a beat if one is near."""
+    end = (note.quarter + note.length) * DIVISIONS
+    end = median(other for other in [*ends, end] if abs(other - end) <= abs(end - start) / 3)
+    index, beat = bisect_right(onsets, end), grid.beat_at(end)
+    for stops in (onsets[max(index - 1, 0) : index + 1], (beat.start, beat.stop)):
+        for stop in sorted(stops, key=lambda stop: abs(stop - end)):
+            if stop > start and abs(end - stop) < min(0.8 * (stop - start), DIVISIONS * 0.6):
+                return stop
+    return None
 
 
 def _stop(note: Note, start: int, onsets: Sequence[int], grid: Grid) -> int:

@@ -53,7 +53,7 @@ def _groups(part_list: Element, instruments: Mapping[str, str]) -> list[tuple[ra
         if mark.get("type") == "start":
             started[number] = index
         elif (start := started.pop(number, None)) is not None:
-            ids = {entry.get("id") for entry in part_list[start:index]}
+            ids = {entry.get("id") for entry in list(part_list)[start:index]}
             groups.append((range(start + 1, index + 1), {name for key, name in instruments.items() if key in ids}))
     return groups
 

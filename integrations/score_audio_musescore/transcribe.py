@@ -3,16 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from itertools import pairwise
 
 from score_audio import INSTRUMENTS, Bar, Note, Part, Reassignment, Score
 from score_audio_musescore.changed_notes import changed_notes, mark_changes
 from score_audio_musescore.elements import NOTE_TYPES, Element, make, notations, put
+from score_audio_musescore.free_timing import Rebarring
 from score_audio_musescore.marks import mark_articulation
 from score_audio_musescore.notation import AT_PITCH, NOTATIONS
 from score_audio_musescore.part_list import score_part
 from score_audio_musescore.pitches import Sound, write_for
-from score_audio_musescore.rhythm import DIVISIONS, Beat, Chord, Grid, voices
+from score_audio_musescore.rhythm import DIVISIONS, Beat, Chord, Grid, by_hand, voices
 from score_audio_musescore.score_order import seat
 from score_audio_musescore.tempo_marks import metronome
 
@@ -31,7 +33,9 @@ def transcribe(score: Score) -> Element:
     return transcribe_changes(Reassignment(score, ()))[0]
 
 
-def transcribe_changes(reassignment: Reassignment) -> tuple[Element, dict[Part, Element]]:
+def transcribe_changes(
+    reassignment: Reassignment, rebarring: Rebarring | None = None
+) -> tuple[Element, dict[Part, Element]]:
     """The rewritten score, and a spare <part> for each new player."""
     score, changes = reassignment.score, reassignment.changes
     players = [player for change in changes for player in change.players]
@@ -45,11 +49,21 @@ def transcribe_changes(reassignment: Reassignment) -> tuple[Element, dict[Part, 
     key, spare = _key(score), {}
     for number, part in enumerate(parts, 1):
         part_list.append(score_part(part, f"P{number}"))
-        staff, notes = _part(part, f"P{number}", score.bars, key, tempi=number == 1)
+        moved = replace(part, notes=rebarring.moved(part.notes)) if rebarring else part
+        staff, notes = _part(
+            moved,
+            f"P{number}",
+            rebarring.bars if rebarring else score.bars,
+            key,
+            tempi=number == 1,
+            loose=bool(rebarring) or by_hand(part.notes),
+        )
         root.append(staff)
         if part in players:
             spare[part] = deepcopy(staff)
-            mark_changes(staff, notes, changed_notes(changes, part))
+            changed = changed_notes(changes, part)
+            pairs = zip(part.notes, moved.notes, strict=True)
+            mark_changes(staff, notes, {new: changed[old] for old, new in pairs if old in changed})
     return root, spare
 
 
@@ -60,7 +74,7 @@ def _key(score: Score) -> int:
 
 
 def _part(
-    part: Part, part_id: str, bars: Sequence[Bar], key: int, *, tempi: bool
+    part: Part, part_id: str, bars: Sequence[Bar], key: int, *, tempi: bool, loose: bool
 ) -> tuple[Element, dict[Element, Note]]:
     drums = part.instrument == "percussion"
     instrument = INSTRUMENTS.get(part.instrument)
@@ -78,7 +92,7 @@ def _part(
     played: dict[Element, Note] = {}
     for staff, notes in enumerate(staves, 1):
         grid = Grid(bars, notes)
-        for number, voice in enumerate(voices(notes, grid)):
+        for number, voice in enumerate(voices(notes, grid, loose=loose)):
             by_bar: dict[int, list[Chord]] = defaultdict(list)
             for chord in voice:
                 for index in range(grid.beat_at(chord.start).bar, grid.beat_at(chord.stop - 1).bar + 1):

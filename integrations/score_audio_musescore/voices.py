@@ -1,15 +1,17 @@
 """Take notes out of a bar, and leave a bar that still adds up and reads well."""
 
 from collections.abc import Collection
-from itertools import groupby
+from itertools import groupby, pairwise
 
-from score_audio_musescore.elements import Element, chords, drop, make, notations, put, remove, select
+from score_audio import Bar
+from score_audio_musescore.elements import NOTE_TYPES, Element, chords, drop, make, notations, put, remove, select
 
 Voice = list[list[Element]]  # its chords
 
 # What one note of a chord carries for all of them.
 SHARED = "beam | lyric"
 SHARED_NOTATIONS = "notations/*[self::slur or self::tuplet or self::articulations or self::fermata or self::dynamics]"
+EVEN_RATIO = "time-modification/actual-notes[. mod 2 = 0]"
 KEPT_BY_A_REST = {"duration", "voice", "type", "dot", "time-modification", "staff", "notations"}
 
 
@@ -20,7 +22,7 @@ def merge_staves(part: Element) -> None:
         del element.attrib["number"]
 
 
-def keep_only(measure: Element, kept: Collection[Element]) -> None:
+def keep_only(measure: Element, kept: Collection[Element], bar: Bar) -> None:
     """Turn the notes that are not `kept` into rests, and drop the voices that are left with nothing else."""
     voices: dict[str, Voice] = {}
     for chord in chords(measure):
@@ -35,6 +37,7 @@ def keep_only(measure: Element, kept: Collection[Element]) -> None:
             if voice not in staying:
                 _skip(voice)
         for index, voice in enumerate(staying):
+            _part_tremolos(voice, kept)
             beams = _beam_groups(voice)
             heads = [_thin(chord, kept) for chord in voice]
             for group in beams:
@@ -46,7 +49,12 @@ def keep_only(measure: Element, kept: Collection[Element]) -> None:
                     _show_rest(note, shown=not index)
     drop(measure, "*[self::direction or self::forward]/voice")
     _join_moves(measure)
-    _rest_for_the_bar(measure)
+    if is_full(bar):
+        _rest_for_the_bar(measure)
+
+
+def is_full(bar: Bar) -> bool:
+    return abs(bar.length - 4 * bar.metre[0] / bar.metre[1]) < 1e-3
 
 
 def _duration(element: Element) -> float:
@@ -57,6 +65,20 @@ def _skip(voice: Voice) -> None:
     for chord in voice:
         chord[0].addprevious(make("forward", make("duration", _duration(chord[0]))))
         remove(chord)
+
+
+def _part_tremolos(voice: Voice, kept: Collection[Element]) -> None:
+    """Two alternating chords are each drawn with the length of both. Unless both stay, they get their own."""
+    for pair in pairwise(voice):
+        alternate = any(select(note, "notations/ornaments/tremolo[@type='start']") for note in pair[0])
+        if alternate and not all(any(note in kept for note in chord) for chord in pair):
+            for note in (*pair[0], *pair[1]):
+                drop(note, "notations/ornaments/tremolo | beam")
+                for value, ratio in zip(note.findall("type"), select(note, EVEN_RATIO), strict=False):
+                    if value.text in NOTE_TYPES[:-1]:
+                        value.text = NOTE_TYPES[NOTE_TYPES.index(value.text) + 1]
+                        ratio.text = str(int(ratio.text or 2) // 2)
+                drop(note, "time-modification[actual-notes = normal-notes]")
 
 
 def _thin(chord: list[Element], kept: Collection[Element]) -> Element | None:
@@ -126,7 +148,7 @@ def _join_moves(measure: Element) -> None:
 def _rest_for_the_bar(measure: Element) -> None:
     """Join a bar's rests into one, unless something stands between them."""
     rests = measure.findall("note")
-    busy = "note[not(rest)] | backup | forward | note/notations/fermata | self::*[@implicit='yes']"
+    busy = "note[not(rest)] | backup | forward | note/notations/fermata"
     if rests and not select(measure, busy) and measure.index(rests[-1]) - measure.index(rests[0]) < len(rests):
         length = make("duration", sum(map(_duration, rests)))
         rests[0].addprevious(make("note", make("rest", measure="yes"), length, *select(rests[0], "voice | staff")))
