@@ -164,7 +164,7 @@ def test_mei_and_midi_give_a_score_and_a_part_with_harmless_text(tmp_path):
         assert score.xpath("//part-name/text()")[0] == read(part).parts[0].label == "Flute"
         assert heard(read(score)) == heard(read(part)) != []
     assert from_midi[0].xpath("//words/text()") == ["[was an octave lower]"]
-    assert from_midi[1].findtext("credit/credit-words") == title
+    assert from_midi[1].findtext("credit/credit-words").strip() == title
 
 
 @given(st.lists(st.floats(1, 4), min_size=3, max_size=12))

@@ -1,6 +1,6 @@
 """One player's part as a document of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 
 from score_audio import Bar, Part, Score
@@ -34,24 +34,27 @@ def players_part(root: Element, staff: Element, player: Part, score: Score) -> E
 
 
 def _title_page(root: Element, player: Part, score: Score) -> list[Element]:
-    """A4, with the player's name at the top left, since a lone staff is printed without one."""
+    """A4, with the player's name under the title, since a lone staff is printed without one."""
     scaling = make("scaling", make("millimeters", 7), make("tenths", 40))
     sides = (make(f"{side}-margin", MARGIN) for side in ("left", "right", "top", "bottom"))
     page = make("page-height", HEIGHT), make("page-width", WIDTH), make("page-margins", *sides, type="both")
     title = root.findtext("work/work-title") or score.title
     movement = root.findtext("movement-title", "")
-    credits = [  # text, alignment, tenths from the left and below the margin, and points
-        (title, "center", WIDTH / 2, 0, 22),
-        (movement if movement != title else "", "center", WIDTH / 2, 60, 13),
-        (root.findtext("identification/creator[@type='composer']", ""), "right", WIDTH - MARGIN, 110, 11),
-        (player.label, "left", MARGIN, 110, 13),
-    ]
-    return [make("defaults", scaling, make("page-layout", *page))] + [
-        make("credit", make("credit-words", text, **place, justify=side, valign="top", font_size=str(size)), page="1")
-        for text, side, across, down, size in credits
-        for place in [{"default_x": f"{across:g}", "default_y": str(HEIGHT - MARGIN - down)}]
-        if text
-    ]
+    # One block of lines, since MuseScore 3 prints separate titles over each other.
+    heading = {title: 20, movement: 12, player.label: 14}
+    composer = {root.findtext("identification/creator[@type='composer']", ""): 11}
+    credits = _credit(heading, "center", WIDTH // 2, 0), _credit(composer, "right", WIDTH - MARGIN, 130)
+    return [make("defaults", scaling, make("page-layout", *page)), *filter(len, credits)]
+
+
+def _credit(points: Mapping[str, int], side: str, across: int, down: int) -> Element:
+    """`points` gives each line's size."""
+    credit = make("credit", page="1")
+    place = {"default_x": str(across), "default_y": str(HEIGHT - MARGIN - down), "justify": side, "valign": "top"}
+    lines = list(filter(None, points))
+    for line in lines:
+        credit.append(make("credit-words", line + "\n" * (line != lines[-1]), font_size=str(points[line]), **place))
+    return credit
 
 
 def _count_rests(measures: Sequence[Element], bars: Sequence[Bar]) -> None:
