@@ -286,3 +286,14 @@ def test_a_job_that_will_not_fit_is_refused_at_once_and_finished_stages_need_no_
     assert job.fakes.calls == []
     job.do(api.separate, only="viola")
     assert job.run("viola=horn", only="viola").project.mix
+
+
+def test_a_run_needs_twice_the_room_on_a_drive_without_hard_links(job, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=8 * job.recording.stat().st_size))
+    with monkeypatch.context() as patch, pytest.raises(ScoreAudioError, match="make room"):
+        patch.setattr(Path, "hardlink_to", refuse)
+        job.run()
+    assert job.run().project.stems
