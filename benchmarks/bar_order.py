@@ -25,7 +25,7 @@ def main() -> None:
         print(f"{name}: {len(order)} bars, {share:.3f} in common, {rows[-1][2]:.2f} of onsets within 50 ms", flush=True)
         if bars != order:
             print("  played:", *describe(truth), "\n  found: ", *describe(found))
-    exact, share, onsets = np.mean(rows, axis=0)
+    exact, share, onsets = np.array(rows).mean(axis=0)
     print(f"Exact in {exact * len(rows):.0f} of {len(rows)}; bars in common {share:.3f}; within 50 ms {onsets:.2f}")
 
 

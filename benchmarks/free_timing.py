@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from score_audio import Bar, Score, api
-from score_audio_musescore.free_timing import Rebarring
-from score_audio_musescore.rhythm import DIVISIONS, beat_length
+from score_audio.export.musicxml.free_timing import Rebarring
+from score_audio.export.musicxml.rhythm import DIVISIONS, beat_length
 
 QUARTERS = 96  # played of each score
 JITTER, LAG = 0.015, 0.02  # seconds by which each note is off, and each player for a beat or so

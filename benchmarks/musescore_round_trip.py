@@ -10,8 +10,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 
-from score_audio import INSTRUMENTS, Part, api, convert_with_musescore, find_musescore, parse_assignments, reassign
-from score_audio_musescore.export import documents
+from score_audio import (
+    INSTRUMENTS,
+    Part,
+    api,
+    convert_with_musescore,
+    find_musescore,
+    musicxml_files,
+    parse_assignments,
+    reassign,
+)
 
 
 def strikes(part: Part) -> Counter[tuple[float, int]]:
@@ -35,7 +43,7 @@ def main(paths: list[Path], saved: Path) -> None:
         reassignment = reassign(score, parse_assignments(score, texts))
         players = {player.label: player for change in reassignment.changes for player in change.players}
         start = process_time()
-        files = documents(path, score, reassignment)
+        files = musicxml_files(path, score, reassignment)
         seconds, counts = process_time() - start, Counter[str]()
         for name, content in files.items():
             saved.write_bytes(convert_with_musescore(musescore, content, ".musicxml", ".musicxml"))

@@ -17,9 +17,16 @@ from .cli.group import hooks as hooks
 from .cli.options import with_options as with_options
 from .cli.progress import progress_bars as progress_bars
 from .errors import ScoreAudioError as ScoreAudioError
+from .errors import explain as explain
 from .errors import file_errors as file_errors
 from .export.midi import MidiNote as MidiNote
 from .export.midi import midi_notes as midi_notes
+from .export.musicxml.files import musicxml_files as musicxml_files
+from .export.musicxml.score_order import SCORE_ORDER as SCORE_ORDER
+from .export.naming import stem_family as stem_family
+from .export.naming import stem_label as stem_label
+from .export.pace import bar_onsets as bar_onsets
+from .export.pace import runs_on as runs_on
 from .handover import Handover as Handover
 from .handover import handovers as handovers
 from .hashing import checksum as checksum
@@ -27,11 +34,11 @@ from .hookspecs import Register as Register
 from .hookspecs import hookimpl as hookimpl
 from .keeping import keep_take as keep_take
 from .keeping import kept as kept
+from .keeping import results_beside as results_beside
 from .options import RunOptions as RunOptions
 from .project import Project as Project
 from .score.assignment import Assignment as Assignment
 from .score.assignment import parse_assignments as parse_assignments
-from .score.documents import load_musescore_tree as load_musescore_tree
 from .score.instruments import INSTRUMENTS as INSTRUMENTS
 from .score.instruments import Instrument as Instrument
 from .score.model import Bar as Bar
@@ -41,7 +48,6 @@ from .score.model import Part as Part
 from .score.model import Score as Score
 from .score.musescore import convert_with_musescore as convert_with_musescore
 from .score.musescore import find_musescore as find_musescore
-from .score.musicxml import load_tree as load_tree
 from .score.names import slug as slug
 from .score.passage import Passage as Passage
 from .score.passage import name_bars as name_bars
@@ -49,8 +55,6 @@ from .score.reassign import Change as Change
 from .score.reassign import Reassignment as Reassignment
 from .score.reassign import reassign as reassign
 from .score.target import Target as Target
-from .score.walk import walk_part as walk_part
-from .score.xml_notes import sounding_notes as sounding_notes
 from .stages import LONGEST as LONGEST
 from .stages import Aligner as Aligner
 from .stages import Alignment as Alignment

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from score_audio.errors import ScoreAudioError, file_errors
+from score_audio.errors import ScoreAudioError, explain, file_errors
 
 Status = Literal["done", "skipped", "failed"]
 Work = Callable[[], Sequence[str]]  # gives lines for the user; the first says what came of it
@@ -52,7 +52,5 @@ def _attempt(name: str, work: Work) -> Outcome:
     try:
         with file_errors():
             return Outcome(name, "done", tuple(work()))
-    except ScoreAudioError as error:
-        return Outcome(name, "skipped" if isinstance(error, Skip) else "failed", (str(error),))
     except Exception as error:  # a fault of ours must not cost a night's other jobs either
-        return Outcome(name, "failed", (f"{error!r}; this is a fault in score-audio",))
+        return Outcome(name, "skipped" if isinstance(error, Skip) else "failed", (explain(error),))

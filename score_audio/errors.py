@@ -8,6 +8,11 @@ class ScoreAudioError(Exception):
     """Something that the user can put right. Its message is one line: the cause, then the remedy."""
 
 
+def explain(error: Exception) -> str:
+    """One line for any error, where no traceback would be seen."""
+    return str(error) if isinstance(error, ScoreAudioError) else f"{error!r}; this is a fault in score-audio"
+
+
 @contextmanager
 def file_errors() -> Iterator[None]:
     """A context in which the system's complaints about files become ours."""

@@ -1,5 +1,6 @@
 """Give another program's project sound files that no later run replaces or moves."""
 
+import hashlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,13 @@ from score_audio.hashing import checksum
 from score_audio.kept_names import kept_names, take_name
 from score_audio.manifest import Manifest
 from score_audio.project import Project
+from score_audio.score.names import slug
+
+
+def results_beside(document: Path, name: str, source: object) -> Path:
+    """The output folder for one `source` of a user's score or project. The source counts by its text."""
+    code = hashlib.sha256(ascii(source).encode()).hexdigest()[:6]
+    return document.parent / "score-audio" / f"{slug(name) or 'recording'}-{code}"
 
 
 def kept(project: Project) -> Project:

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from score_audio import INSTRUMENTS, Bar, Note, Part, Score
+from score_audio.export.musicxml.files import SCORE, musicxml_files
 from score_audio.score.assignment import parse_assignment
 from score_audio.score.musicxml import read_musicxml
 from score_audio.score.reassign import reassign
-from score_audio_musescore.export import SCORE, documents
 
 PLAYABLE = [name for name, instrument in INSTRUMENTS.items() if instrument.playable]
 TYPES = {1: "eighth", 2: "quarter", 4: "half", 8: "whole"}
@@ -108,7 +108,7 @@ def export(path, *texts, folder=None, score=None):
     score = score or read_musicxml(path)
     result = reassign(score, [parse_assignment(text, score) for text in texts])
     exported = (folder or path.parent) / "exported.musicxml"
-    exported.write_bytes(documents(path, score, result)[SCORE])
+    exported.write_bytes(musicxml_files(path, score, result)[SCORE])
     return result.score, exported, etree.parse(exported).getroot()
 
 

@@ -1,6 +1,7 @@
 """Who may import what."""
 
 import ast
+import re
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -39,6 +40,11 @@ def test_a_stage_imports_only_the_shared_layers(stage):
 
 def test_nothing_at_run_time_imports_training():
     assert "train" not in modules_used(p for p in PACKAGE.rglob("*.py") if not p.is_relative_to(PACKAGE / "train"))
+
+
+def test_the_core_imports_no_integration():
+    imported = re.compile(r"(?:from|import) score_audio_\w")
+    assert [path.name for path in PACKAGE.rglob("*.py") if imported.search(path.read_text("utf-8"))] == []
 
 
 def test_integrations_use_only_the_public_api():

@@ -18,10 +18,10 @@ from test_score_mei import WHOLE, bar, mei, movement
 
 from score_audio import Alignment, PlayedBar, PlayedNote, api, convert_with_musescore, find_musescore, reassign
 from score_audio.cli import main
+from score_audio.export.musicxml.files import SCORE, musicxml_files
+from score_audio.export.musicxml.score_order import seat
 from score_audio.score.assignment import parse_assignments
 from score_audio_musescore import export
-from score_audio_musescore.export import SCORE, documents
-from score_audio_musescore.score_order import seat
 
 needs_musescore = pytest.mark.skipif(not shutil.which("musescore3"), reason="MuseScore 3 is not installed")
 C = quarters("C4", 4)
@@ -30,7 +30,7 @@ C = quarters("C4", 4)
 def pages(path, *texts, score=None, performed=None):
     """The root of each exported file: the score's, then the parts'."""
     score = score or api.inspect(path)
-    files = documents(path, score, reassign(score, parse_assignments(score, texts)), performed)
+    files = musicxml_files(path, score, reassign(score, parse_assignments(score, texts)), performed)
     return [etree.fromstring(content) for content in files.values()]
 
 
@@ -248,7 +248,7 @@ def test_real_scores_come_back_from_musescore_as_they_were_meant(real_data, name
     score = api.inspect(path := real_data / "scores/real" / name)
     texts = [f"{score.parts[1].name}=clarinet", f"{score.parts[2].name}=horn:3-9"]
     reassignment = reassign(score, parse_assignments(score, texts))
-    content = documents(path, score, reassignment)[SCORE]
+    content = musicxml_files(path, score, reassignment)[SCORE]
     saved = convert_with_musescore(find_musescore(), content, ".musicxml", ".musicxml")
     new = [player for change in reassignment.changes for player in change.players]
     back = [part for part in read_text(saved.decode()).parts if part.label in {player.label for player in new}]

@@ -1,14 +1,12 @@
 """The players' bars and beats, from the alignment."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import median
 
 import numpy as np
 
-from score_audio import Alignment, Bar, PlayedBar
+from score_audio import Alignment, Bar, PlayedBar, bar_onsets, runs_on
 
 TOUCH = 1e-3  # seconds, or quarter notes
 HURRIED = 0.6  # of the time that its last beats should take, below which a bar was broken off
@@ -24,21 +22,21 @@ class Measure:
 
 def measures(alignment: Alignment) -> Iterator[Measure]:
     """A downbeat is the bar's onset. Any other beat is the median onset of its notes, or lies between such times."""
-    onsets: dict[tuple[int, int], dict[float, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for played in alignment.notes:
-        onsets[played.note.bar, played.pass_number][played.note.quarter].append(played.onset)
+    bars = alignment.bars
     steps = set(pairwise(alignment.score.order))
     pace = 0.0  # seconds a quarter note, lately
-    for before, heard, after in zip((None, *alignment.bars), alignment.bars, (*alignment.bars[1:], None), strict=False):
+    for before, heard, after, onsets in zip(
+        (None, *bars), bars, (*bars[1:], None), bar_onsets(alignment), strict=False
+    ):
         if heard.offset - heard.onset < TOUCH:
             continue
         bar = alignment.score.bars[heard.bar]
-        found = {place - bar.quarter: median(all_) for place, all_ in onsets[heard.bar, heard.pass_number].items()}
-        quarters, times = _knots(bar, heard, found, opens=not _runs_on(before, heard))
+        found = {place - bar.quarter: time for place, time in onsets.items()}
+        quarters, times = _knots(bar, heard, found, opens=not runs_on(before, heard))
         if len(times) > 1:
             pace = (times[-1] - times[0]) / (quarters[-1] - quarters[0])
         left, end = bar.length - quarters[-1], heard.offset
-        finished = after and _runs_on(heard, after) and (heard.bar, after.bar) in steps
+        finished = after and runs_on(heard, after) and (heard.bar, after.bar) in steps
         if not finished and end - times[-1] < HURRIED * left * pace:  # it ends in a rest, or at a cut
             end = min(times[-1] + left * pace, after.onset if after else np.inf)
             if end - times[-1] < HURRIED * left * pace:
@@ -53,10 +51,6 @@ def measures(alignment: Alignment) -> Iterator[Measure]:
         between, own = np.interp(places, quarters, times), {round(place, 3): time for place, time in found.items()}
         beats = [own.get(place, time) for place, time in zip(places.round(3).tolist(), between.tolist(), strict=True)]
         yield Measure(unit, (times[0], *beats, end))
-
-
-def _runs_on(before: PlayedBar | None, after: PlayedBar) -> bool:
-    return before is not None and after.onset - before.offset < TOUCH and not after.missed
 
 
 def _knots(bar: Bar, heard: PlayedBar, onsets: dict[float, float], *, opens: bool) -> tuple[list[float], list[float]]:

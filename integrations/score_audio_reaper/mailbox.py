@@ -12,7 +12,7 @@ from contextlib import chdir, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from score_audio import ScoreAudioError, file_errors
+from score_audio import explain, file_errors
 from score_audio_reaper.live import Request, answer
 from score_audio_reaper.lua import literal
 from score_audio_reaper.separation import NoScore, Report
@@ -27,10 +27,8 @@ def serve(path: Path) -> None:
             request = Request(**json.loads(path.read_bytes().decode(errors="surrogateescape")))
             with chdir(Path(request.project).parent):  # for paths among the options
                 result = answer(request, progress)
-    except ScoreAudioError as error:
-        result = {"error": str(error), "needs_score": isinstance(error, NoScore)}
     except Exception as error:  # nobody sees our console
-        result = {"error": f"{error!r}; this is a fault in score-audio"}
+        result = {"error": explain(error), "needs_score": isinstance(error, NoScore)}
     if path.exists():
         _post(path.with_suffix(".result"), result)
 

@@ -1,21 +1,28 @@
 """From a track of a user's project to the tracks that stand in for it, whether it is a file or is open in REAPER."""
 
-import hashlib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from score_audio import Alignment, RunOptions, ScoreAudioError, api, describe, kept, parse_assignments, parse_time, slug
+from score_audio import (
+    Alignment,
+    RunOptions,
+    ScoreAudioError,
+    api,
+    describe,
+    kept,
+    parse_assignments,
+    parse_time,
+    results_beside,
+)
 from score_audio_reaper.cuts import Cut, cautions, find_cuts
 from score_audio_reaper.rpp import Chunk
 from score_audio_reaper.splice import Splice
 from score_audio_reaper.stems import Link, stem_tracks
 from score_audio_reaper.timeline import Source
 from score_audio_reaper.tracks import OTHER, Track, colour, shared_lines, track_chunks
-
-RESULTS = "score-audio"  # the folder beside the project, with one inside for each source
 
 Report = Callable[[str, float], None]
 
@@ -46,8 +53,8 @@ class Separation:
         """It reads no sound, and writes nothing."""
         cuts = find_cuts(source.items, project, path.parent)
         edit = [(cut.file.name, cut.section, cut.item.offset, cut.item.length) for cut in cuts]
-        name = f"{slug(cuts[0].file.stem) or 'recording'}-{hashlib.sha256(ascii(edit).encode()).hexdigest()[:6]}"
-        return cls(source, cuts, Path(score or _score_beside(path, hooks)), path.parent / RESULTS / name, hooks)
+        folder = results_beside(path, cuts[0].file.stem, edit)
+        return cls(source, cuts, Path(score or _score_beside(path, hooks)), folder, hooks)
 
     def check(self, options: RunOptions) -> list[str]:
         """Read the score and the assignments, and say what would be done."""
@@ -61,7 +68,7 @@ class Separation:
             f"{len(self.cuts)} item{'s' * (len(self.cuts) > 1)} of {', '.join(files)}",
             f"Score: {self.score.name}, for {', '.join(part.name for part in score.parts)}",
             *[f"Assignments: {', '.join(map(str, assignments))}"] * bool(assignments),
-            f"Results: {RESULTS}/{self.folder.name}",
+            f"Results: {self.folder.parent.name}/{self.folder.name}",
             *cautions(self.cuts),
         ]
 

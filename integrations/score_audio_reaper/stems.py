@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from math import inf
 from pathlib import Path, PurePath
 
-from score_audio import INSTRUMENTS, Handover, Project, Score, handovers
+from score_audio import INSTRUMENTS, Handover, Project, Score, handovers, stem_family, stem_label
 from score_audio_reaper.items import Item
 from score_audio_reaper.tracks import OTHER, Track, colour, family
 
@@ -13,11 +13,10 @@ Link = Callable[[Path], PurePath]  # gives the path by which the REAPER project 
 
 def stem_tracks(project: Project, models: Sequence[Item], link: Link) -> list[Track]:
     """Every track has a copy of each of the `models`, whose offsets count in the recording."""
-    instruments = {part.name: part.instrument for part in project.score.parts}
     folders: dict[str, Track] = {}
     loose = []
     for name in project.stems:
-        kind = family(*(instruments[part] for part in project.groups.get(name, ())))
+        kind = stem_family(project, name) or OTHER
         tracks = list(_tracks(project, name, colour(kind), models, link))
         if name in project.groups:
             folders.setdefault(kind, Track(kind.capitalize(), colour(kind))).children += tracks
@@ -28,7 +27,9 @@ def stem_tracks(project: Project, models: Sequence[Item], link: Link) -> list[Tr
 
 def new_instrument(handover: Handover, score: Score, path: PurePath, models: Sequence[Item]) -> Track:
     doubles = all(change.assignment.double for change in handover.changes)
-    name = f"{INSTRUMENTS[handover.instrument].label} ({'with' if doubles else 'for'} {_label(score, handover.part)})"
+    name = (
+        f"{INSTRUMENTS[handover.instrument].label} ({'with' if doubles else 'for'} {stem_label(score, handover.part)})"
+    )
     return Track(name, colour(family(handover.instrument)), [item.playing(path, name).chunk for item in models])
 
 
@@ -37,7 +38,7 @@ def plain_track(name: str, path: PurePath, models: Sequence[Item], *, muted: boo
 
 
 def _tracks(project: Project, name: str, tint: int, models: Sequence[Item], link: Link) -> Iterator[Track]:
-    label, path = _label(project.score, name), link(project.stems[name])
+    label, path = stem_label(project.score, name), link(project.stems[name])
     own = [handover for handover in handovers(project.reassignment) if handover.part == name]
     taken = [span for handover in own for span in handover.taken_spans(project.alignment)]
     gone = (-inf, inf) in taken
@@ -45,10 +46,3 @@ def _tracks(project: Project, name: str, tint: int, models: Sequence[Item], link
     yield Track(label, tint, [piece.playing(path, label).chunk for piece in pieces], muted=gone)
     for handover in own:
         yield new_instrument(handover, project.score, link(project.revoiced[name, handover.instrument]), models)
-
-
-def _label(score: Score, name: str) -> str:
-    """The printed name, unless several parts have it."""
-    labels = {part.name: part.label for part in score.parts}
-    printed = labels.get(name)
-    return printed if printed and list(labels.values()).count(printed) == 1 else name.replace("-", " ").capitalize()

@@ -28,10 +28,8 @@ class Track:
     muted: bool = False
 
 
-def family(*instruments: str) -> str:
-    """The one that they share."""
-    found = {INSTRUMENTS[name].family if name in INSTRUMENTS else OTHER for name in instruments}
-    return found.pop() if len(found) == 1 else OTHER
+def family(instrument: str) -> str:
+    return INSTRUMENTS[instrument].family if instrument in INSTRUMENTS else OTHER
 
 
 def colour(family: str) -> int:

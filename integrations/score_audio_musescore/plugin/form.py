@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from score_audio import INSTRUMENTS, Score
+from score_audio import INSTRUMENTS, SCORE_ORDER, Score
 from score_audio_musescore.plugin.request import Selection
-from score_audio_musescore.score_order import RANKS
 
 OCTAVES = {
     "": "automatic",
@@ -24,7 +23,7 @@ def form(score: Score | None, selection: Selection) -> dict[str, Any]:
     bars, movement = _passage(score, selection) if score else ("", 0)
     return {
         "parts": _choices(parts),
-        "instruments": _choices({name: INSTRUMENTS[name].label for name in RANKS if INSTRUMENTS[name].playable}),
+        "instruments": _choices({name: INSTRUMENTS[name].label for name in SCORE_ORDER if INSTRUMENTS[name].playable}),
         "octaves": _choices(OCTAVES),
         "movements": _choices({None: "all", **{number: f"{number}. {title}".strip(". ") for number, title in titles}}),
         "part": min(selection.part, len(parts) - 1),

@@ -1,6 +1,5 @@
 """Answer one request of the dialog. Progress and the answer are lines of JSON on standard output."""
 
-import hashlib
 import json
 import os
 import shutil
@@ -10,13 +9,22 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from score_audio import ScoreAudioError, api, checksum, describe, file_errors, find_musescore, slug
+from score_audio import (
+    ScoreAudioError,
+    api,
+    checksum,
+    describe,
+    explain,
+    file_errors,
+    find_musescore,
+    results_beside,
+    slug,
+)
 from score_audio_musescore.export import NAME, MuseScoreExport
 from score_audio_musescore.plugin.form import form
 from score_audio_musescore.plugin.memory import Memory
 from score_audio_musescore.plugin.request import Request
 
-RESULTS = "score-audio"  # the folder beside the score, with one inside for each recording
 # The remedies that messages name, as the dialog has them.
 FIELDS = {
     "give --force to go on": "tick 'Go on anyway'",
@@ -38,10 +46,8 @@ def serve(path: Path, hooks: Sequence[object]) -> None:
                 _open(request.target)
             else:
                 (_run if request.action == "run" else _describe)(request, memory, hooks)
-    except ScoreAudioError as error:
-        _say(error=_for_the_dialog(str(error)))
     except Exception as error:  # a plugin cannot read standard error
-        _say(error=f"{error!r}; this is a fault in score-audio")
+        _say(error=_for_the_dialog(explain(error)))
 
 
 def _describe(request: Request, memory: Memory, hooks: Sequence[object]) -> None:
@@ -62,8 +68,7 @@ def _run(request: Request, memory: Memory, hooks: Sequence[object]) -> None:
     if not recording.is_file():
         raise ScoreAudioError(f"no recording {request.recording!r}; choose its file under Recording")
     memory.remember(request.score_file, str(recording))
-    source = hashlib.sha256(ascii([score_file.stem, checksum(recording)]).encode()).hexdigest()[:6]
-    folder = score_file.parent / RESULTS / f"{slug(f'{score_file.stem} {recording.stem}') or 'recording'}-{source}"
+    folder = results_beside(score_file, f"{score_file.stem} {recording.stem}", [score_file.stem, checksum(recording)])
     # MuseScore names its tab after the file, and will not show two files of one path side by side.
     name = slug(f"{score_file.stem[:20]} {request.assignment.replace('+=', ' and ')}")
     hooks = [MuseScoreExport(request.tempo, (".mscz", ".pdf") * request.engrave, f"{name}.musicxml"), *hooks]

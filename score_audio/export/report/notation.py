@@ -5,6 +5,7 @@ from itertools import count
 from lxml import etree
 from lxml.etree import _Element as Element
 
+from score_audio.export.musicxml.transcribe import transcribe
 from score_audio.project import Project
 from score_audio.score.musicxml import load_tree
 from score_audio.score.walk import walk_part
@@ -16,12 +17,8 @@ LEFT_OUT = ("print", "measure-style", "credit", "defaults")
 def notation(project: Project) -> Element:
     """A measure's id is bar-INDEX, and a note's is at-QUARTER-SERIAL."""
     score = project.score
-    if any(part.source_id for part in score.parts):
-        root = load_tree(project.score_path).getroot()
-    else:
-        from score_audio_musescore.transcribe import transcribe
-
-        root = transcribe(score)
+    notated = any(part.source_id for part in score.parts)
+    root = load_tree(project.score_path).getroot() if notated else transcribe(score)
     etree.strip_elements(root, *LEFT_OUT)
     serial = count()
     for part in root.iterfind("part"):

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from score_audio.audio.combining import Mixed
 from score_audio.audio.reading import open_recording, open_wav
+from score_audio.export.naming import stem_family, stem_label
 from score_audio.export.report.media import Media
 from score_audio.export.report.sound import write_pieces
 from score_audio.handover import Handover, handovers
@@ -89,12 +90,9 @@ def _recording(project: Project, media: Media) -> Iterator[Track]:
 
 
 def _stems(project: Project, media: Media) -> Iterator[Track]:
-    key, parts = _encoded("stems", project.stems, media), {part.name: part for part in project.score.parts}
+    key = _encoded("stems", project.stems, media)
     for name, members in project.groups.items():
-        own = [parts[member] for member in members]
-        label = (own[0].label or name) if members == (name,) else name.replace("-", " ").capitalize()
-        families = {INSTRUMENTS[part.instrument].family if part.instrument in INSTRUMENTS else "" for part in own}
-        family = families.pop() if len(families) == 1 else ""
+        label, family = stem_label(project.score, name), stem_family(project, name)
         yield Track(name, key, label, name, members, family, name in buried(project.levels))
     yield Track(RESIDUAL, key, "Residual", RESIDUAL)
 

@@ -4,19 +4,20 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from score_audio import Alignment, Bar
-from score_audio_musescore.elements import NOTE_TYPES, Element, make, select
+from score_audio.export.musicxml.elements import NOTE_TYPES, Element, make, select
+from score_audio.export.pace import bar_tempi
+from score_audio.score.model import Bar
+from score_audio.stages import Alignment
 
 DRIFT = 0.15  # seconds by which a barline may be early or late before the next mark is due
 
 
 def bar_seconds(alignment: Alignment) -> dict[int, float]:
-    """How long each bar took when it was first heard whole. The last is left out, as it lasts while it rings."""
+    """How long each bar would take at the tempo at which it was first heard."""
     seconds: dict[int, float] = {}
-    for played, following in zip(alignment.bars, alignment.bars[1:], strict=False):
-        runs_on = following.onset - played.offset < 1e-3 and not following.missed
-        if runs_on and not played.missed and played.offset > played.onset:
-            seconds.setdefault(played.bar, played.offset - played.onset)
+    for played, tempo in zip(alignment.bars, bar_tempi(alignment), strict=True):
+        if tempo:
+            seconds.setdefault(played.bar, 60 * alignment.score.bars[played.bar].length / tempo)
     return seconds
 
 

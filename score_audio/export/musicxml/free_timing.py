@@ -8,8 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from score_audio import Alignment, Bar, Note, Score
-from score_audio_musescore.beat_finding import Floats, read_onsets
+from score_audio.export.musicxml.beat_finding import Floats, read_onsets
+from score_audio.score.model import Bar, Note, Score
+from score_audio.stages import Alignment
 
 DEFAULT_METRE, DEFAULT_TEMPO = (4, 4), 120  # what a file says when nobody has told it
 METRES = ((4, 4), (3, 4), (6, 8))

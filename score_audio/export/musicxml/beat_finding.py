@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from score_audio_musescore.rhythm import DIVISIONS, beat_length
+from score_audio.export.musicxml.rhythm import DIVISIONS, beat_length
 
 Floats = NDArray[np.float64]
 Metre = tuple[int, int]

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
 
-from score_audio import Bar, walk_part
-from score_audio_musescore.elements import Element, drop, remove, select
+from score_audio.export.musicxml.elements import Element, drop, remove, select
+from score_audio.score.model import Bar
+from score_audio.score.walk import walk_part
 
 SIGNS = (
     "direction[direction-type/*[self::rehearsal or self::segno or self::coda or self::metronome]]"

@@ -6,8 +6,8 @@ A spelling is a place on the line of fifths: F is -1, C is 0, F sharp is 6. An i
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from score_audio_musescore.elements import Element, drop, make, opening_attributes, put, remove, select
-from score_audio_musescore.notation import Clef, Notation
+from score_audio.export.musicxml.elements import Element, drop, make, opening_attributes, put, remove, select
+from score_audio.export.musicxml.notation import Clef, Notation
 
 STEPS = "FCGDAEB"
 ACCIDENTALS = {-2: "flat-flat", -1: "flat", 0: "natural", 1: "sharp", 2: "double-sharp"}

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 
-from score_audio import Bar, Part, Score
-from score_audio_musescore.elements import Element, drop, make, opening_attributes, put, select
-from score_audio_musescore.part_list import score_part
-from score_audio_musescore.shared_marks import copy_marks
-from score_audio_musescore.voices import is_full
+from score_audio.export.musicxml.elements import Element, drop, make, opening_attributes, put, select
+from score_audio.export.musicxml.part_list import score_part
+from score_audio.export.musicxml.shared_marks import copy_marks
+from score_audio.export.musicxml.voices import is_full
+from score_audio.score.model import Bar, Part, Score
 
 WIDTH, HEIGHT, MARGIN = 1200, 1697, 80  # tenths of a staff space
 PLAYS = "note[not(rest)] | note/notations/fermata"

@@ -6,17 +6,19 @@ from copy import deepcopy
 from dataclasses import replace
 from itertools import pairwise
 
-from score_audio import INSTRUMENTS, Bar, Note, Part, Reassignment, Score
-from score_audio_musescore.changed_notes import changed_notes, mark_changes
-from score_audio_musescore.elements import NOTE_TYPES, Element, make, notations, put
-from score_audio_musescore.free_timing import Rebarring
-from score_audio_musescore.marks import mark_articulation
-from score_audio_musescore.notation import AT_PITCH, NOTATIONS
-from score_audio_musescore.part_list import score_part
-from score_audio_musescore.pitches import Sound, write_for
-from score_audio_musescore.rhythm import DIVISIONS, Beat, Chord, Grid, by_hand, voices
-from score_audio_musescore.score_order import seat
-from score_audio_musescore.tempo_marks import metronome
+from score_audio.export.musicxml.changed_notes import changed_notes, mark_changes
+from score_audio.export.musicxml.elements import NOTE_TYPES, Element, make, notations, put
+from score_audio.export.musicxml.free_timing import Rebarring
+from score_audio.export.musicxml.marks import mark_articulation
+from score_audio.export.musicxml.notation import AT_PITCH, NOTATIONS
+from score_audio.export.musicxml.part_list import score_part
+from score_audio.export.musicxml.pitches import Sound, write_for
+from score_audio.export.musicxml.rhythm import DIVISIONS, Beat, Chord, Grid, by_hand, voices
+from score_audio.export.musicxml.score_order import seat
+from score_audio.export.musicxml.tempo_marks import metronome
+from score_audio.score.instruments import INSTRUMENTS
+from score_audio.score.model import Bar, Note, Part, Score
+from score_audio.score.reassign import Reassignment
 
 SCALE = (0, 2, 4, 5, 7, 9, 11)
 VALUES = {  # in divisions: the note type, and whether it is dotted

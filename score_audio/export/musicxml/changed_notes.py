@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
-from score_audio import Change, Note, Part
-from score_audio_musescore.elements import Element, chords, words
+from score_audio.export.musicxml.elements import Element, chords, words
+from score_audio.score.model import Note, Part
+from score_audio.score.reassign import Change
 
 COLOUR = "#C2410C"
 LOST_ARTICULATIONS = {"tremolo": "rolled", "pizzicato": "plucked"}  # not "pizz.", which programs would obey

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
-from score_audio import INSTRUMENTS
-from score_audio_musescore.elements import Element
+from score_audio.export.musicxml.elements import Element
+from score_audio.score.instruments import INSTRUMENTS
 
 # Keyboards and harps are left out: they stand above an orchestra's strings, but below a chamber group.
-ORDER = (
-    "piccolo flute oboe english-horn clarinet clarinet-a bass-clarinet saxophone tenor-saxophone bassoon contrabassoon "
-    "horn trumpet trumpet-c trombone tuba timpani percussion voice violin viola cello double-bass"
+SCORE_ORDER = (
+    *("piccolo", "flute", "oboe", "english-horn", "clarinet", "clarinet-a", "bass-clarinet"),
+    *("saxophone", "tenor-saxophone", "bassoon", "contrabassoon"),
+    *("horn", "trumpet", "trumpet-c", "trombone", "tuba", "timpani", "percussion", "voice"),
+    *("violin", "viola", "cello", "double-bass"),
 )
-RANKS = {name: rank for rank, name in enumerate(ORDER.split())}
+RANKS = {name: rank for rank, name in enumerate(SCORE_ORDER)}
 
 
 def seat(instruments: Sequence[str], new: str) -> int:

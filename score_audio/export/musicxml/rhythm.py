@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from math import remainder
 from statistics import median
 
-from score_audio import Bar, Note
+from score_audio.score.model import Bar, Note
 
 DIVISIONS = 24
 FINEST = 3  # a 32nd note

@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from score_audio import Instrument, Note
-from score_audio_musescore.elements import Element, chords, drop, make, notations, remove, select, words
-from score_audio_musescore.shared_marks import shared
+from score_audio.export.musicxml.elements import Element, chords, drop, make, notations, remove, select, words
+from score_audio.export.musicxml.shared_marks import shared
+from score_audio.score.instruments import Instrument
+from score_audio.score.model import Note
 
 BOWED = {"violin", "viola", "cello", "double-bass"}
 PLUCKING = r"pizz(?:icato)?|(?:coll['’]\s*)?arco"

@@ -2,9 +2,10 @@
 
 import re
 
-from score_audio import INSTRUMENTS, Part
-from score_audio_musescore.elements import Element, make
-from score_audio_musescore.notation import NOTATIONS
+from score_audio.export.musicxml.elements import Element, make
+from score_audio.export.musicxml.notation import NOTATIONS
+from score_audio.score.instruments import INSTRUMENTS
+from score_audio.score.model import Part
 
 
 def score_part(part: Part, part_id: str) -> Element:

@@ -7,26 +7,20 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import count, groupby
 
-from score_audio import (
-    INSTRUMENTS,
-    Bar,
-    Change,
-    Note,
-    Part,
-    Reassignment,
-    Score,
-    ScoreAudioError,
-    sounding_notes,
-    walk_part,
-)
-from score_audio_musescore import marks, score_order
-from score_audio_musescore.changed_notes import changed_notes, mark_changes
-from score_audio_musescore.elements import Element, drop, remove, select, words
-from score_audio_musescore.notation import NOTATIONS
-from score_audio_musescore.part_list import score_part
-from score_audio_musescore.pitches import Sound, write_for
-from score_audio_musescore.shared_marks import move_marks
-from score_audio_musescore.voices import keep_only, merge_staves
+from score_audio.errors import ScoreAudioError
+from score_audio.export.musicxml import marks, score_order
+from score_audio.export.musicxml.changed_notes import changed_notes, mark_changes
+from score_audio.export.musicxml.elements import Element, drop, remove, select, words
+from score_audio.export.musicxml.notation import NOTATIONS
+from score_audio.export.musicxml.part_list import score_part
+from score_audio.export.musicxml.pitches import Sound, write_for
+from score_audio.export.musicxml.shared_marks import move_marks
+from score_audio.export.musicxml.voices import keep_only, merge_staves
+from score_audio.score.instruments import INSTRUMENTS
+from score_audio.score.model import Bar, Note, Part, Score
+from score_audio.score.reassign import Change, Reassignment
+from score_audio.score.walk import walk_part
+from score_audio.score.xml_notes import sounding_notes
 
 
 @dataclass(frozen=True)
