@@ -32,6 +32,7 @@ from .handover import handovers as handovers
 from .hashing import checksum as checksum
 from .hookspecs import Register as Register
 from .hookspecs import hookimpl as hookimpl
+from .job import check_run as check_run
 from .keeping import keep_take as keep_take
 from .keeping import kept as kept
 from .keeping import results_beside as results_beside

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from score_audio.errors import ScoreAudioError
-from score_audio.kept_names import KEPT, kept_names
+from score_audio.kept_names import KEPT, kept_files
 from score_audio.manifest import MANIFEST, Fingerprint, Manifest, Record
 from score_audio.plugins import Offer
 from score_audio.project import ALIGNMENT, INPUTS, MINUS, MIX, NOTES, REVOICED, STEMS, UNISONS
@@ -68,7 +68,8 @@ def _intact_copies(path: Path, manifest: Manifest) -> set[Path]:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Hold the folder for one run. The system frees the lock if the process dies."""
+    """Hold the folder for one run. The system frees the lock if the process dies. If unused, it is not left behind."""
+    made = [folder for folder in (path, *path.parents) if not folder.exists()]
     path.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path / LOCK)
     try:
@@ -80,7 +81,11 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         shutil.rmtree(path / SCRATCH, ignore_errors=True)
+        with suppress(OSError):  # Windows removes the file on release, and not before
+            if list(path.iterdir()) == [path / LOCK]:
+                (path / LOCK).unlink()
         lock.release()
+        _remove_if_empty(made)
 
 
 class OutputFolder:
@@ -133,9 +138,7 @@ class OutputFolder:
             self._make_version(leaving)
         for name in leaving:
             (self.path / name).unlink(missing_ok=True)
-            for parent in Path(name).parents[:-1]:
-                with suppress(OSError):  # it still holds something
-                    (self.path / parent).rmdir()
+            _remove_if_empty(self.path / parent for parent in Path(name).parents[:-1])
         for stage in stages:
             del self.manifest.stages[stage]
 
@@ -150,8 +153,7 @@ class OutputFolder:
     def _make_version(self, leaving: Sequence[str]) -> None:
         """A version has the folder's whole layout, so that an export's relative links still find their media."""
         version = self._next_version()
-        kept = [name for name in kept_names(self.manifest).values() if (self.path / name).is_file()]
-        for name in [*self._present(self.manifest.stages), *kept]:
+        for name in [*self._present(self.manifest.stages), *kept_files(self.path, self.manifest)]:
             if name not in leaving:
                 share(self.path / name, _room_for(version / name))
         self.manifest.write(_room_for(version / MANIFEST))
@@ -168,6 +170,12 @@ class OutputFolder:
 
 def _files_under(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+def _remove_if_empty(folders: Iterable[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError):  # it still holds something
+            folder.rmdir()
 
 
 def _room_for(path: Path) -> Path:

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Unpack
 
 from score_audio.align.anchors import read_anchors
 from score_audio.builtin import LABELS
 from score_audio.cache import digest
-from score_audio.errors import ScoreAudioError
+from score_audio.errors import ScoreAudioError, file_errors
 from score_audio.grouping import Grouping, Groups
 from score_audio.handover import Handover, handovers
-from score_audio.options import RunOptions
-from score_audio.plugins import Offer, Plugins
+from score_audio.inputs import read_corrected
+from score_audio.options import RunOptions, complete
+from score_audio.plugins import Hooks, Offer, Plugins
 from score_audio.score.assignment import Assignment, parse_assignments
 from score_audio.score.model import Score
 from score_audio.score.names import slug
@@ -49,6 +51,13 @@ class Job:
         """By stage name."""
         found = handovers(self.reassignment) if self.reassignment else []
         return {f"re-voice {handover.part}={handover.instrument}": handover for handover in found}
+
+
+def check_run(score: str | Path, *, hooks: Hooks = (), **options: Unpack[RunOptions]) -> Job:
+    """Refuse whatever `api.run` would, as far as can be told without the recording. Nothing is written."""
+    checked, plugins = complete(RunOptions, options), Plugins(hooks)
+    with file_errors():
+        return make_job("run", read_corrected(Path(score), plugins, checked), checked, plugins)
 
 
 def make_job(command: Command, score: Score, options: RunOptions, plugins: Plugins) -> Job:

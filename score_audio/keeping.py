@@ -1,13 +1,15 @@
 """Give another program's project sound files that no later run replaces or moves."""
 
+import filecmp
 import hashlib
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from score_audio.folder import share
 from score_audio.hashing import checksum
 from score_audio.kept_names import kept_names, take_name
-from score_audio.manifest import Manifest
+from score_audio.manifest import MANIFEST, Manifest
 from score_audio.project import Project
 from score_audio.score.names import slug
 
@@ -19,13 +21,17 @@ def results_beside(document: Path, name: str, source: object) -> Path:
 
 
 def kept(project: Project) -> Project:
-    """The same, with its recording, stems and re-voiced files under `kept/`, but for any that the user has edited."""
-    folder, manifest = project.folder, Manifest.read(project.folder)
-    files = {name: known for record in manifest.stages.values() for name, known in record.files.items()}
-    places = {}
-    for name, lasting in kept_names(manifest).items():
-        edited = name in files and not files[name].matches(folder / name)
-        places[folder / name] = folder / name if edited else _keep(folder / name, folder / lasting)
+    """The same, with its recording, stems and re-voiced files under `kept/`."""
+    folder = project.folder
+    usual, names = kept_names(Manifest.read(folder))
+
+    def is_free(home: Path) -> bool:
+        """The user may have edited a file, here or there, so that its name no longer tells its content."""
+        pairs = ((folder / name, home / place) for name, place in names.items() if name != MANIFEST)
+        return all(filecmp.cmp(file, place) for file, place in pairs if place.exists())
+
+    home = next(filter(is_free, (folder / (usual + f"-{number}" * (number > 1)) for number in count(1))))
+    places = {folder / name: _keep(folder / name, home / place) for name, place in names.items()}
     return replace(
         project,
         recording_path=places[project.recording_path],

@@ -1,7 +1,7 @@
 """Where sound is kept for other programs' projects. It is named after its content, so no later run touches it."""
 
 import hashlib
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from score_audio.manifest import MANIFEST, Manifest
 from score_audio.project import ALIGNMENT, REVOICED
@@ -10,10 +10,10 @@ KEPT = "kept"
 DIGITS = 10
 
 
-def kept_names(manifest: Manifest) -> dict[str, str]:
-    """For each file of the output folder that such a project may need, its lasting name there.
+def kept_names(manifest: Manifest) -> tuple[str, dict[str, str]]:
+    """The folder for this set of stems and, for each file that such a project may need, its name in there.
 
-    A set of stems lies with its alignment and recording, so that it can be re-voiced at any later time.
+    Stems lie with their alignment and recording, so that they can be re-voiced at any later time.
     """
     sums = {
         name: fingerprint.checksum
@@ -25,8 +25,14 @@ def kept_names(manifest: Manifest) -> dict[str, str]:
     takes = {name: take_name(PurePosixPath(name).stem, sums[name]) for name in sums if name.startswith(REVOICED)}
     shared = sorted(sums.keys() - takes.keys())
     home = hashlib.sha256("".join(sums[name] for name in shared).encode()).hexdigest()[:DIGITS]
-    places = {name: name for name in [*shared, MANIFEST]} | takes
-    return {name: f"{KEPT}/{home}/{place}" for name, place in places.items()}
+    return f"{KEPT}/{home}", {name: name for name in [*shared, MANIFEST]} | takes
+
+
+def kept_files(folder: Path, manifest: Manifest) -> list[str]:
+    """Those that are there, also in the numbered folders that the user's edits have made necessary."""
+    home, names = kept_names(manifest)
+    files = (copy / name for copy in folder.glob(f"{home}*") for name in names.values())
+    return [file.relative_to(folder).as_posix() for file in files if file.is_file()]
 
 
 def take_name(stem: str, checksum: str) -> str:

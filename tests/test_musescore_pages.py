@@ -1,5 +1,6 @@
 """What a reader of the exported pages sees: staff order, marks, the player's part, tempi and rhythms."""
 
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -253,3 +254,26 @@ def test_real_scores_come_back_from_musescore_as_they_were_meant(real_data, name
     new = [player for change in reassignment.changes for player in change.players]
     back = [part for part in read_text(saved.decode()).parts if part.label in {player.label for player in new}]
     assert sounds(replace(score, parts=back)) == sounds(replace(score, parts=new))
+
+
+@pytest.mark.parametrize("text", ["Etwas langsamer", "Erstes Zeitmaß", "Cédez", "au Mouvt", "Very slow", "con moto"])
+def test_a_players_part_has_tempo_words_in_other_languages(tmp_path, text):
+    top = [words(text) + C, words("slow vibrato") + C]
+    _, part = pages(ensemble(tmp_path, ["Violin", "Viola"], top, [C, C]), "viola=horn")
+    assert part.xpath("//words/text()") == [text]
+
+
+def test_prose_is_not_taken_for_the_old_instruments_marks(tmp_path):
+    prose = ["in a singing style", "with an open sound"]
+    bar = "".join(map(words, [*prose, "muta in A", "open", "mit Dämpfer", "sans sourdine"])) + C
+    _, part = pages(ensemble(tmp_path, ["Viola"], [bar]), "viola=oboe")
+    assert part.xpath("//words/text()") == prose
+
+
+def test_an_opening_rest_does_not_hurry_the_first_tempo_mark(tmp_path):
+    rest = quarters("C4", 3).replace(re.search("<pitch>.*</pitch>", C)[0], "<rest/>")
+    path = ensemble(tmp_path, ["Viola"], [time(4, 4) + rest + quarters("C4", 1), C, C, C])
+    score = api.inspect(path)
+    notes = [PlayedNote("viola", n, 1, n.quarter - 3, n.quarter - 3 + n.length, 0, 1) for n in score.parts[0].notes]
+    root = pages(path, performed=replace(steady(score, [1, 4, 4, 9]), notes=tuple(notes)))[0]
+    assert root.xpath("//per-minute/text()") == ["60"]

@@ -5,6 +5,7 @@ import shutil
 import sys
 from itertools import count
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -365,3 +366,15 @@ def test_results_never_depend_on_the_folders_history(tmp_path_factory, history):
     expected = contents(fresh.out)
     assert {name for name in contents(used.out) if not name.startswith("versions")} == set(expected)
     assert all(np.array_equal(read(used.out / n), read(fresh.out / n)) for n in expected if n.endswith(".wav"))
+
+
+@pytest.mark.parametrize("existing", [False, True])
+def test_a_refused_run_leaves_no_folder_of_its_own_behind(job, existing):
+    job.out = job.out / "deeper"
+    if existing:
+        job.out.mkdir(parents=True)
+    before = sorted(job.score.parent.rglob("*"))
+    job.fakes.aligner.work = Mock(side_effect=ScoreAudioError("another piece"))
+    with pytest.raises(ScoreAudioError, match="another piece"):
+        job.run()
+    assert sorted(job.score.parent.rglob("*")) == before

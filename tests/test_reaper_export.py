@@ -241,3 +241,18 @@ def test_every_line_has_the_form_of_one_that_reaper_saved(tmp_path, real_data):
 def test_integrations_are_light_to_import():
     code = "import sys, score_audio_musescore, score_audio_reaper; print({'lxml', 'numpy', 'torch'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "set()"
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_an_edited_stem_stays_in_its_own_project_and_out_of_the_next(tmp_path, in_place):
+    job = Job.inside(tmp_path)
+    path, stem = exported(job), job.out / "stems/viola.wav"
+    if not in_place:
+        stem.unlink()
+    write_noise(stem, seed=5)
+    api.export("reaper", job.out, hooks=[score_audio_reaper])
+    mine = shutil.copy(path, path.with_name("mine.rpp"))
+    before = play(mine, RATE, 13)
+    exported(job, "cello=horn")
+    np.testing.assert_array_equal(play(mine, RATE, 13), before)
+    np.testing.assert_allclose(play(path, RATE, 13), read(job.out / "mix.wav")[:-1].T, atol=1e-5)

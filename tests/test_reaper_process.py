@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from click.testing import CliRunner
 from fakes import NEW_LEVEL, RATE, SHARES, Job, contents, read, write_noise
 from reaper_player import chunk, grid, item, outline, parse, play, project, source, track
 
-from score_audio import api, run_batch
+from score_audio import ScoreAudioError, api, run_batch
 from score_audio.cli import main
 from score_audio_reaper import register_commands
 from score_audio_reaper.projects import process
@@ -316,3 +317,15 @@ def test_real_projects_lose_no_line_but_their_sources_mute(studio, real_data):
                 done += 1
                 break
     assert done >= 8
+
+
+@pytest.mark.parametrize("options", [{"only": "tuba"}, {"bars": "99"}, {"anchor": "99=1"}, {"separator": "none"}])
+def test_a_dry_run_refuses_the_options_that_a_real_one_would(studio, options):
+    dry, real = (studio.process(track("Quartet", item()), dry_run=flag, **options) for flag in (True, False))
+    assert dry == real and dry.status == "failed"
+
+
+def test_a_recording_that_is_refused_leaves_nothing_beside_the_project(studio):
+    studio.fakes.aligner.work = Mock(side_effect=ScoreAudioError("another piece"))
+    assert "another piece" in studio.process(track("Quartet", item())).lines[0]
+    assert len(list(studio.folder.iterdir())) == 4

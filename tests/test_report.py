@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 from base64 import b64decode
+from dataclasses import replace
 
 import av
 import numpy as np
@@ -18,6 +19,7 @@ from score_audio import ArrayAudio, api, hookimpl
 from score_audio.export.midi import write_midi
 from score_audio.export.report import engraving, sound, takes
 from score_audio.export.report.page import export_report
+from score_audio.export.report.timeline import played_bars
 
 
 class WithPage(Fakes):
@@ -154,3 +156,17 @@ def test_a_score_that_verovio_fails_on_still_gets_its_sound_and_the_page_says_wh
     monkeypatch.undo()
     api.export("report", job.out, hooks=[job.fakes])
     assert is_whole(job.out)
+
+
+def test_the_last_chords_ring_does_not_slow_the_tempo_curve(job):
+    alignment = job.do(api.align).project.alignment
+    *bars, last = alignment.bars
+    ringing = replace(alignment, bars=(*bars, replace(last, offset=last.offset + 3)))
+    assert {bar["tempo"] for bar in played_bars(ringing, {})} - {None} == {240}
+
+
+def test_parts_of_one_name_are_told_apart_in_the_mixer(job):
+    job.score.write_text(job.score.read_text().replace(">Violin 1<", ">Violin<").replace(">Violin 2<", ">Violin<"))
+    job.run()
+    labels = [track["label"] for track in page_data(job.out)["takes"][0]["tracks"]]
+    assert len(set(labels)) == len(labels) == 5

@@ -11,9 +11,9 @@ from score_audio import (
     RunOptions,
     ScoreAudioError,
     api,
+    check_run,
     describe,
     kept,
-    parse_assignments,
     parse_time,
     results_beside,
 )
@@ -57,24 +57,21 @@ class Separation:
         return cls(source, cuts, Path(score or _score_beside(path, hooks)), folder, hooks)
 
     def check(self, options: RunOptions) -> list[str]:
-        """Read the score and the assignments, and say what would be done."""
-        score = api.inspect(
-            self.score, hooks=self.hooks, movement=options.get("movement"), instrument=options.get("instrument", ())
-        )
-        assignments = parse_assignments(score, _texts(options.get("assign", ())), _texts(options.get("double", ())))
+        """Read the score and the options, and say what would be done."""
+        job = check_run(self.score, hooks=self.hooks, **options)
+        assignments = [change.assignment for change in job.reassignment.changes] if job.reassignment else []
         files = list(dict.fromkeys(cut.file.name for cut in self.cuts))
         return [
             f"Recording: {self.source}, from {self.cuts[0].item.start:.2f} s to {self.cuts[-1].item.end:.2f} s: "
             f"{len(self.cuts)} item{'s' * (len(self.cuts) > 1)} of {', '.join(files)}",
-            f"Score: {self.score.name}, for {', '.join(part.name for part in score.parts)}",
+            f"Score: {self.score.name}, for {', '.join(part.name for part in job.score.parts)}",
             *[f"Assignments: {', '.join(map(str, assignments))}"] * bool(assignments),
             f"Results: {self.folder.parent.name}/{self.folder.name}",
             *cautions(self.cuts),
         ]
 
     def run(self, options: RunOptions, link: Link, progress: Report) -> Stems:
-        self.folder.parent.mkdir(exist_ok=True)
-        with TemporaryDirectory(prefix=".", dir=self.folder.parent) as scratch:
+        with TemporaryDirectory(prefix=".score-audio.", dir=self.folder.parents[1]) as scratch:
             recording = Path(scratch) / f"{self.folder.name}.wav"
             progress("read the items", 0)
             splice = Splice.write(self.cuts, recording)

@@ -14,11 +14,11 @@ PLUCKING = r"pizz(?:icato)?|(?:coll['’]\s*)?arco"
 BOWING = (
     r"div(?:isi|\b)(?:\.? (?:a|in) ?\d)?|non div(?:isi)?|unis(?:ono|on)?|trem(?:olo)?|col legno(?: \w+)?|spicc(?:ato)?"
     r"|(?:sul|sur l[ae]|am) ?(?:pont(?:icello)?|tasto|touche|chevalet|steg)|flautando|ord(?:inario)?|détaché|geteilt"
-    r"|(?:con|senza) sord(?:in[oi])?"
+    r"|(?:con|senza) sord(?:in[oi])?|(?:mit|ohne) dämpfern?|(?:avec|sans) sourdines?|am griffbrett"
 )
 ONE_INSTRUMENT = (
-    r"sul [ACDEG]|[ACDEG][- ](?:string|saite)|[aà] ?[234]|(?:una|tre) cord[ae]|ped|stopped|open|gestopft|bouché|cuivré"
-    r"|(?:muta )?in [A-H](?:[b♭#♯]|e?s|is)?"
+    r"sul [ACDEG]|[ACDEG][- ](?:string|saite)|[aà] ?[234]|(?:una|tre) cord[ae]|ped|stopped|gestopft|bouché|cuivré"
+    r"|(?:muta )?in (?-i:[A-H])(?:[b♭#♯]|e?s|is)?|open(?: strings?)?(?! \w)"
 )
 LINES = "slur wedge dashes bracket glissando slide wavy-line"  # marks with a start and a stop
 PAIR = "score-audio-pair"

@@ -18,7 +18,10 @@ SIGNS = (
 WORDS = re.compile(
     r"\b(?:rit(?:ard|en|ardando|enuto)?|rall(?:ent|entando)?|accel(?:erando)?|string(?:endo)?\.|stringendo|allarg\w*"
     r"|tempo|mosso|grave|larg(?:o|hetto)|lento|adagi\w+|andant\w+|moderato|allegr\w+|vivace|prest\w+|menuett?o?"
-    r"|minuett?o?|scherzo|trio|coda|fine|da capo|dal segno|d\. ?[cs]|g\. ?p|attacca)(?!\w)",
+    r"|minuett?o?|scherzo|trio|coda|fine|da capo|dal segno|d\. ?[cs]|g\. ?p|attacca|con moto|movimento|vivo|stretto"
+    r"|(?:langsam|schnell|rasch|lebhaft|bewegt)(?:er)?|mä(?:ss|ß)ig|\w*zeitma(?:ss|ß)e?|zurückhaltend|drängend"
+    r"|lent(?:ement)?|vif|vite|modéré|animé|retenu|cédez|pressez|ralenti\w*|mouv(?:emen)?t"
+    r"|slow(?:er|ly)|faster|moderately|(?:slow|fast)$)(?!\w)",
     re.IGNORECASE,
 )
 
