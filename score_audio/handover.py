@@ -34,6 +34,11 @@ class Handover:
         return self.changes[0].assignment.target
 
     @property
+    def doubles(self) -> bool:
+        """Whether the old part plays on throughout."""
+        return all(change.assignment.double for change in self.changes)
+
+    @property
     def gain(self) -> float:
         """The factor for the re-voicer's sound, which comes at the old part's level."""
         return float(10 ** (self.changes[0].assignment.gain / 20))

@@ -17,10 +17,23 @@ from score_files import note as quarters
 from test_exports_musescore import assert_valid, direction, note, opening, played, sounds, write
 from test_score_mei import WHOLE, bar, mei, movement
 
-from score_audio import Alignment, PlayedBar, PlayedNote, api, convert_with_musescore, find_musescore, reassign
+from score_audio import (
+    Alignment,
+    Bar,
+    Note,
+    Part,
+    PlayedBar,
+    PlayedNote,
+    Score,
+    api,
+    convert_with_musescore,
+    find_musescore,
+    reassign,
+)
 from score_audio.cli import main
 from score_audio.export.musicxml.files import SCORE, musicxml_files
 from score_audio.export.musicxml.score_order import seat
+from score_audio.export.musicxml.transcribe import transcribe
 from score_audio.score.assignment import parse_assignments
 from score_audio_musescore import export
 
@@ -277,3 +290,9 @@ def test_an_opening_rest_does_not_hurry_the_first_tempo_mark(tmp_path):
     notes = [PlayedNote("viola", n, 1, n.quarter - 3, n.quarter - 3 + n.length, 0, 1) for n in score.parts[0].notes]
     root = pages(path, performed=replace(steady(score, [1, 4, 4, 9]), notes=tuple(notes)))[0]
     assert root.xpath("//per-minute/text()") == ["60"]
+
+
+def test_a_transcribed_pickup_is_left_out_of_the_bar_count():
+    bars = Bar("0", 0, 1, (1, 4)), Bar("1", 1, 4)
+    root = transcribe(Score("", (Part("viola", "Viola", "viola", (Note(0, 0, 1, 60),)),), bars, (0, 1)))
+    assert root.xpath("//measure[@implicit='yes']/@number") == ["0"]

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import av
 import numpy as np
+import pretty_midi
 import pytest
 from fakes import Fakes, Job, write_noise
 from hypothesis import given, settings
@@ -170,3 +171,15 @@ def test_parts_of_one_name_are_told_apart_in_the_mixer(job):
     job.run()
     labels = [track["label"] for track in page_data(job.out)["takes"][0]["tracks"]]
     assert len(set(labels)) == len(labels) == 5
+
+
+def test_a_score_with_no_beams_gets_them_beat_by_beat(job, tmp_path):
+    midi = pretty_midi.PrettyMIDI()
+    midi.instruments.append(viola := pretty_midi.Instrument(41))
+    viola.notes += [pretty_midi.Note(80, 60 + n, n / 4, (n + 1) / 4) for n in range(8)]
+    job.score = tmp_path / "run.mid"
+    midi.write(str(job.score))
+    job.do(api.align)
+    api.export("report", job.out, hooks=[job.fakes])
+    [picture] = (job.out / "report").glob("score-*/*.svg")
+    assert picture.read_text().count('class="beam"') == 4

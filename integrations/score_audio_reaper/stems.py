@@ -26,10 +26,8 @@ def stem_tracks(project: Project, models: Sequence[Item], link: Link) -> list[Tr
 
 
 def new_instrument(handover: Handover, score: Score, path: PurePath, models: Sequence[Item]) -> Track:
-    doubles = all(change.assignment.double for change in handover.changes)
-    name = (
-        f"{INSTRUMENTS[handover.instrument].label} ({'with' if doubles else 'for'} {stem_label(score, handover.part)})"
-    )
+    origin = f"{'with' if handover.doubles else 'for'} {stem_label(score, handover.part)}"
+    name = f"{INSTRUMENTS[handover.instrument].label} ({origin})"
     return Track(name, colour(family(handover.instrument)), [item.playing(path, name).chunk for item in models])
 
 

@@ -130,6 +130,8 @@ def _part(
 
 def _measure(bar: Bar, before: Bar | None, *, tempi: bool) -> Element:
     measure = make("measure", number=bar.number)
+    if bar.number == "0":  # or MuseScore counts the pickup, and prints every later number one too high
+        measure.set("implicit", "yes")
     if before is None or bar.metre != before.metre:
         measure.append(make("attributes", make("time", make("beats", bar.metre[0]), make("beat-type", bar.metre[1]))))
     if tempi and bar.tempo and (before is None or round(bar.tempo) != round(before.tempo or 0)):

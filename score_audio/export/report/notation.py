@@ -6,6 +6,7 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from score_audio.export.musicxml.transcribe import transcribe
+from score_audio.export.report.beams import add_beams
 from score_audio.project import Project
 from score_audio.score.musicxml import load_tree
 from score_audio.score.walk import walk_part
@@ -20,8 +21,10 @@ def notation(project: Project) -> Element:
     notated = any(part.source_id for part in score.parts)
     root = load_tree(project.score_path).getroot() if notated else transcribe(score)
     etree.strip_elements(root, *LEFT_OUT)
-    serial = count()
+    serial, beamed = count(), root.find("part/measure/note/beam") is not None
     for part in root.iterfind("part"):
+        if not beamed:
+            add_beams(part, score.bars)
         for index, measure in enumerate(part.iterfind("measure")):
             measure.set("id", f"bar-{index}")
         for note in walk_part(part, score.bars):

@@ -122,17 +122,16 @@ def _words(change: Change, original: Take) -> str:
 def _new_instrument(project: Project, handover: Handover, old: Track, media: Media) -> Track:
     path, instrument = project.revoiced[handover.part, handover.instrument], INSTRUMENTS[handover.instrument]
     notes = [new for change in handover.changes for moved in change.moves.values() for new in moved]
-    doubles = all(change.assignment.double for change in handover.changes)
     bars = range(len(project.score.bars))
     assert instrument.amateur  # as every playable one has
     return Track(
         sound=path.stem,
         folder=_encoded("new", {path.stem: path}, media),
         label=instrument.label,
-        line=path.stem if doubles else old.line,
+        line=path.stem if handover.doubles else old.line,
         parts=old.parts,
         family=instrument.family,
-        origin=f"{'with' if doubles else 'for'} {old.label}",
+        origin=f"{'with' if handover.doubles else 'for'} {old.label}",
         bars=tuple(bar for bar in bars if any(change.assignment.touches(bar) for change in handover.changes)),
         strained=tuple(sorted({note.bar for note in notes if note.shift or not fits(note, *instrument.amateur)})),
     )
