@@ -37,6 +37,7 @@ def register_separators(register: Register) -> None:
 @hookimpl
 def register_revoicers(register: Register) -> None:
     register("compact", "score_audio.revoice.compact:CompactRevoicer", "AdaTT on a small diffusion model")
+    register("stable-audio", "score_audio.revoice.stable_audio:StableAudioRevoicer", "AdaTT on Stable Audio Open")
 
 
 @hookimpl

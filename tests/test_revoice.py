@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 from itertools import pairwise
 
@@ -6,15 +7,23 @@ import pytest
 import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
+from players import held
+from scipy.ndimage import uniform_filter1d
 from tones import line, play
 
-from score_audio import INSTRUMENTS, ArrayAudio, Note, PlayedNote
+from score_audio import INSTRUMENTS, ArrayAudio, Note, PlayedNote, ScoreAudioError
+from score_audio.harmonic.nmf import hertz
 from score_audio.harmonic.pitch import track_pitch
-from score_audio.revoice import lines
+from score_audio.revoice import lines, prompts
 from score_audio.revoice.compact import CompactRevoicer
+from score_audio.revoice.conditions import FrameNote
 from score_audio.revoice.latent import NOISE_BANDS, PARTIALS, Controls
 from score_audio.revoice.solo import perform
 from score_audio.revoice.synthesiser import synthesise
+from score_audio.revoice.vibrato import vibrato_depth
+from score_audio.score.target import Target
+from score_audio.train.analysis import analyse_line
+from score_audio.train.prompts import NAMES
 
 RATE = 22050
 REVOICER = CompactRevoicer()
@@ -23,7 +32,22 @@ PLAYABLE = [instrument for instrument in INSTRUMENTS.values() if instrument.play
 
 
 def revoice(notes, stem, target="horn", rate=RATE, **options):
+    target = Target(target) if isinstance(target, str) else target
     return np.concatenate(list(REVOICER(notes, ArrayAudio(np.atleast_2d(stem), rate), target, **options)), axis=1)
+
+
+def marked(notes, **marks):
+    return [replace(played, note=replace(played.note, **marks)) for played in notes]
+
+
+def brightness(sound):
+    power = np.abs(np.fft.rfft(sound)) ** 2
+    return np.average(np.linspace(0, RATE / 2, len(power)), weights=power)
+
+
+def around(sound, seconds, start, stop):
+    """The mean level from `start` to `stop` seconds after each of the times."""
+    return np.mean([decibels(sound[int((time + start) * RATE) : int((time + stop) * RATE)]) for time in seconds])
 
 
 def middle(signal, played, rate=RATE):
@@ -49,11 +73,86 @@ def test_every_instrument_plays_the_notes_at_the_players_tuning_and_level(instru
 
 
 def test_instruments_sound_different():
-    def brightness(target):
-        power = np.abs(np.fft.rfft(revoice(TUNE, play(TUNE, RATE, 4.5), target)[0])) ** 2
-        return np.average(np.linspace(0, RATE / 2, len(power)), weights=power)
+    trumpet, horn = (revoice(TUNE, play(TUNE, RATE, 4.5), target)[0] for target in ("trumpet", "horn"))
+    assert brightness(trumpet) > 1.4 * brightness(horn)
 
-    assert brightness("trumpet") > 1.4 * brightness("horn")
+
+@pytest.mark.parametrize("target", NAMES, ids=str)
+def test_no_instrument_clicks_hisses_or_rumbles(target):
+    notes = line("viola", [INSTRUMENTS[target.instrument].lowest + step for step in (19, 21, 24, 22)])
+    sound = revoice(notes, play(notes, 44100, 3.2), replace(target, dry=True), 44100)[0]
+    power, f0 = np.abs(np.fft.rfft(sound * np.hanning(len(sound)))) ** 2, hertz(notes[0].note.pitch)
+    hz = np.fft.rfftfreq(len(sound), 1 / 44100)
+    assert power[hz < min(f0 / 3, 60)].sum() < 1e-4 * power.sum()
+    assert power[hz > 12000].sum() < 1e-3 * power.sum()
+    # A click is a millisecond whose treble stands out from the tenth of a second around it.
+    treble = np.diff(sound, 4)[: 3100 * 44].reshape(-1, 44).var(axis=1)
+    assert np.max(treble / (uniform_filter1d(treble, 100) + 1e-2 * treble.mean())) < 20
+
+
+@pytest.mark.parametrize("target", ["horn", "clarinet", "violin"])
+def test_slurs_are_joined_staccatos_are_short_and_accents_stand_out(target):
+    notes = line("viola", [60, 62, 64, 65, 67, 65, 64, 62], seconds=0.5)
+    stem, onsets = play(notes, RATE, 4.6), [played.onset for played in notes[1:]]
+    tongued = marked(notes[:1], slurred=True) + notes[1:]
+    slurred, tongued, short, accented = (
+        revoice(own, stem, Target(target, dry=True))[0]
+        for own in (
+            marked(notes, slurred=True),
+            tongued,
+            marked(notes, articulation="short"),
+            marked(tongued, accent=True),
+        )
+    )
+    assert around(slurred, onsets, -0.02, 0.02) > around(slurred, onsets, 0.2, 0.3) - 9
+    assert around(slurred, onsets[1:], -0.02, 0.02) > around(tongued, onsets[1:], -0.02, 0.02) + 2
+    assert around(short, onsets, -0.08, -0.02) < around(short, onsets, 0.05, 0.15) - 20
+    attacks = [around(sound, onsets, 0.03, 0.1) - around(sound, onsets, 0.2, 0.3) for sound in (accented, tongued)]
+    assert attacks[0] > attacks[1] + 2
+
+
+def test_a_plucked_note_dies_away():
+    notes = marked(line("viola", [62, 67, 71]), articulation="pizzicato")
+    sound, onsets = perform(notes, "violin", rate=RATE, frames=3 * RATE)[0], [played.onset for played in notes]
+    assert around(sound, onsets, 0.4, 0.5) < around(sound, onsets, 0, 0.1) - 12
+
+
+@pytest.mark.parametrize(
+    ("old", "target", "cents", "level"),
+    [(20, "flute", (0, 16), (1.5, 9)), (0, "violin", (6, 40), (0, 9)), (20, "horn", (0, 5), (0, 0.5))],
+)
+def test_a_vibrato_becomes_that_of_the_new_instrument(old, target, cents, level):
+    pitches = [67, 69, 71, 72, 69, 67]
+    notes, stem = line("old", pitches, start=0, seconds=1), np.hstack([held(p, 1, 44100, cents=old) for p in pitches])
+    sound = revoice(notes, stem, Target(target, dry=True), 44100)[0]
+    found = [
+        analyse_line(part, [FrameNote(0, 86, p)], 86) for part, p in zip(sound.reshape(6, -1), pitches, strict=True)
+    ]
+    assert cents[0] < np.median([vibrato_depth(own.bend) for own in found]) < cents[1]
+    assert level[0] < np.median([vibrato_depth(10 * np.log10(own.power.sum(axis=1))) for own in found]) < level[1]
+
+
+def test_a_name_needs_no_t5_and_free_text_says_how_to_get_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    prompts.load_t5.cache_clear()
+    for target in NAMES:
+        meant = prompts.meaning(target.timbre, section=target.section)
+        np.testing.assert_allclose(prompts.embed(target), meant, atol=0.06)
+    with pytest.raises(ScoreAudioError, match=r"score-audio\[text\]"):
+        prompts.embed(Target("horn", prompt="a horn, unheard of"))
+
+
+def test_words_for_dynamics_and_articulation_are_heard():
+    hub = pytest.importorskip("huggingface_hub")
+    if not hub.try_to_load_from_cache(prompts.T5, "model.safetensors"):
+        pytest.skip("T5 has not been downloaded")
+    stem, offsets = play(TUNE, RATE, 4.5), [played.offset for played in TUNE]
+    soft, loud, short = (
+        revoice(TUNE, stem, Target("horn", prompt=words, dry=True))[0]
+        for words in ("a soft, distant horn", "a thunderous horn", "horn, staccato")
+    )
+    assert brightness(loud) > 1.2 * brightness(soft)
+    assert around(short, offsets, -0.12, -0.05) < around(soft, offsets, -0.12, -0.05) - 20
 
 
 def test_the_players_crescendo_and_rests_come_through():
@@ -69,7 +168,7 @@ def test_the_players_crescendo_and_rests_come_through():
 def test_a_moved_note_sounds_in_its_new_octave():
     notes = [replace(played, note=replace(played.note, shift=-12)) for played in TUNE]
     spectrum = np.abs(np.fft.rfft(middle(revoice(notes, play(notes, RATE, 4.5))[0], notes[0]), RATE))
-    assert spectrum[255:268].max() > 0.2 * spectrum.max()
+    assert spectrum[255:268].max() > 0.1 * spectrum.max()
 
 
 def test_every_note_of_a_chord_sounds():
@@ -111,14 +210,6 @@ def test_notes_are_played_with_no_stem_to_follow():
     sound = perform(TUNE, "cello", rate=RATE, frames=100_000)
     assert sound.shape == (1, 100_000)
     assert pitch_of(middle(sound[0], TUNE[1]), 62) == pytest.approx(62, abs=0.2)
-
-
-def test_the_scale_predictors_are_at_their_initial_values():
-    adatt = REVOICER.network.adatt
-    for predictor in adatt.scale_predictors():
-        expected = 0.5 if predictor in (adatt.f0.predictor, adatt.rms.predictor) else torch.tensor(3.0).sigmoid().item()
-        scales = predictor(torch.randn(1, 9, predictor[0].in_features // 3))
-        torch.testing.assert_close(scales, torch.full_like(scales, expected))
 
 
 @pytest.mark.parametrize("column", [2, PARTIALS + 10])

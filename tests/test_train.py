@@ -12,7 +12,6 @@ from tones import line, play, sdr
 
 from score_audio import ScoreAudioError, weights
 from score_audio.revoice.compact import CompactRevoicer
-from score_audio.revoice.prompts import embeddings
 from score_audio.separate.scissor import ScissorSeparator
 from score_audio.train import api
 from score_audio.train.acoustics import GRID, Studio
@@ -22,7 +21,6 @@ from score_audio.train.losses import WEIGHTS
 from score_audio.train.manifest import read_manifest
 from score_audio.train.mixtures import Mixtures
 from score_audio.train.multitracks import Multitracks
-from score_audio.train.prompts import all_prompts
 from score_audio.train.separator import separator_recipe
 
 HEADER = "file,start,frames,instrument,section,pitch,articulation,dynamic,library"
@@ -225,6 +223,5 @@ def test_a_bad_manifest_names_the_cause(text, cause, tmp_path):
         read_manifest(tmp_path / "manifest.csv")
 
 
-def test_the_shipped_weights_are_small_and_cover_every_prompt():
+def test_the_shipped_weights_are_small():
     assert sum(path.stat().st_size for path in weights.SEPARATOR.parent.glob("*.safetensors")) < 25e6
-    assert list(embeddings()) == all_prompts()

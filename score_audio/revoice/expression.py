@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from score_audio.audio.source import Audio
 from score_audio.harmonic.pitch import track_pitch
-from score_audio.revoice.conditions import FrameNote
+from score_audio.revoice.conditions import FrameNote, without_edges
 from score_audio.revoice.latent import Array, average
 from score_audio.stages import Ensemble
 
@@ -43,6 +43,4 @@ def measure_bend(stem: Audio, hop: int, note: FrameNote, shift: int) -> Array:
         return np.full(note.offset - note.onset, np.nan, np.float32)
     loudest = samples[np.argmax(np.einsum("cs,cs->c", samples, samples))]
     tracked, clarity = track_pitch(loudest, stem.rate, hop, low=pitch - 0.8, high=pitch + 0.8)
-    bend = np.where(clarity > CLEAR, 100 * (tracked - pitch), np.nan)[:-1].astype(np.float32)
-    bend[:3] = bend[-2:] = np.nan  # how a note starts and ends is the new instrument's affair
-    return bend
+    return without_edges(np.where(clarity > CLEAR, 100 * (tracked - pitch), np.nan)[:-1].astype(np.float32))

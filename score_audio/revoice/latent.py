@@ -10,14 +10,16 @@ Array = NDArray[np.float32]
 
 FRAME_SECONDS = 512 / 44100
 PARTIALS = 64
-NOISE_BANDS = 24
+NOISE_BANDS = 40
 NOISE_EDGES = np.expm1(np.linspace(0, np.log1p(20000 / 500), NOISE_BANDS + 1)) * 500  # Hz
-HIGHEST_PARTIAL_HZ = 18000
+HIGHEST_PARTIAL_HZ = 16000
 LATENT = 2 + PARTIALS + NOISE_BANDS
 AVERAGE_FRAMES = 27  # 0.3 s
-FLOOR = 1e-9  # of a frame's power
+FLOOR = 1e-10  # of a frame's power
+# For each of the latent's values, the note in Hz from which it means nothing: its partial lies too high.
+CEILINGS = np.hstack([np.inf, np.inf, HIGHEST_PARTIAL_HZ / np.arange(1, PARTIALS + 1), np.full(NOISE_BANDS, np.inf)])
 
-_CENTRE = np.hstack([0, -2, -8 - 10 * np.log2(np.arange(1, PARTIALS + 1)), np.linspace(-36, -64, NOISE_BANDS)])
+_CENTRE = np.hstack([0, -2, -8 - 10 * np.log2(np.arange(1, PARTIALS + 1)), np.linspace(-44, -72, NOISE_BANDS)])
 _SCALE = np.hstack([15, 5, np.full(PARTIALS + NOISE_BANDS, 14)])
 
 
@@ -35,25 +37,24 @@ def average(power: NDArray[np.floating]) -> NDArray[np.floating]:
     return convolve1d(power, np.full(AVERAGE_FRAMES, 1 / AVERAGE_FRAMES), mode="nearest")
 
 
-def encode(controls: Controls) -> tuple[Array, Array]:
-    """The latent (frames, LATENT), and the average power to which its level is relative."""
+def encode(controls: Controls) -> Array:
+    """The latent, (frames, LATENT)."""
     total = controls.power.sum(axis=1) + 1e-12
-    reference = average(total).astype(np.float32)
-    level, spectrum = total / reference + 1e-4, controls.power / total[:, None] + FLOOR
-    values = np.column_stack([controls.bend.clip(-120, 120), 10 * np.log10(level), 10 * np.log10(spectrum)])
-    return ((values - _CENTRE) / _SCALE).astype(np.float32), reference
+    spectrum = 10 * np.log10(controls.power / total[:, None] + FLOOR)
+    values = np.column_stack([controls.bend.clip(-120, 120), total, spectrum])
+    latent = ((values - _CENTRE) / _SCALE).astype(np.float32)
+    latent[:, 1] = encode_level(total)
+    return latent
+
+
+def encode_level(power: NDArray[np.floating]) -> NDArray[np.floating]:
+    """The latent's second value: each frame's power, relative to the average around it."""
+    return (10 * np.log10(power / average(power) + 1e-4) - _CENTRE[1]) / _SCALE[1]
 
 
 def decode(latent: Array, pitch_hz: Array) -> Controls:
     """Controls whose average power is near 1. `pitch_hz` is each frame's note."""
     values = latent * _SCALE.astype(np.float32) + _CENTRE.astype(np.float32)
-    spectrum = 10 ** (values[:, 2:].clip(-100, 6) / 10) * audible(pitch_hz)[:, 2:]
+    spectrum = 10 ** (values[:, 2:].clip(-100, 6) / 10) * (pitch_hz[:, None] < CEILINGS[2:])
     level = 10 ** (values[:, 1:2].clip(-40, 12) / 10)
     return Controls(values[:, 0].clip(-120, 120), spectrum * level / spectrum.sum(axis=1, keepdims=True))
-
-
-def audible(pitch_hz: Array) -> NDArray[np.bool_]:
-    """Which of the latent's values mean something: all but the partials that lie too high."""
-    mask = np.ones((len(pitch_hz), LATENT), bool)
-    mask[:, 2 : 2 + PARTIALS] = pitch_hz[:, None] * np.arange(1, PARTIALS + 1) < HIGHEST_PARTIAL_HZ
-    return mask

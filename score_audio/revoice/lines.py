@@ -1,5 +1,6 @@
 """Notes, which may overlap, as lines that one player could play."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from score_audio.stages import PlayedNote
 SHORTEST = 4  # frames; notes that come faster take turns on several lines
 LONGEST_STRETCH = 1200
 LONG_REST = 100
+LONGEST_SLURRED_GAP = 25
+STACCATO, LONGEST_STACCATO = 0.6, 26  # of the time until the next note, and in frames
 
 
 class Stretch(NamedTuple):
@@ -41,13 +44,20 @@ def split_into_lines(notes: Sequence[PlayedNote], frame_seconds: float) -> list[
 
 
 def on_frames(line: Sequence[PlayedNote], frame_seconds: float) -> list[FrameNote]:
-    notes: list[FrameNote] = []
-    for played in line:
-        onset = round(played.onset / frame_seconds)
-        if notes:
-            notes[-1] = notes[-1]._replace(offset=min(notes[-1].offset, onset))
-        offset, note = max(round(played.offset / frame_seconds), onset + SHORTEST), played.note
-        notes.append(FrameNote(onset, offset, note.pitch + played.cents / 100, note.articulation, note.dynamic))
+    """A slur closes the gap to the next note, and a staccato opens one."""
+    onsets = [round(played.onset / frame_seconds) for played in line]
+    # MIDI has no slurs, so there the network is left to choose.
+    unslurred = -1 if any(played.note.slurred for played in line) else 0
+    notes, joined = [], False
+    for played, onset, following in zip(line, onsets, [*onsets[1:], sys.maxsize], strict=True):
+        note, length, room = played.note, round(played.offset / frame_seconds) - onset, following - onset
+        held = note.articulation in ("sustain", "tremolo")
+        slur = -1 if note.accent else 1 if joined else unslurred if held else -1
+        if note.articulation == "short":
+            length = min(length, round(STACCATO * room), LONGEST_STACCATO)
+        joined = held and note.slurred and room - length < LONGEST_SLURRED_GAP
+        offset = onset + (room if joined else min(max(length, SHORTEST), room))
+        notes.append(FrameNote(onset, offset, note.pitch + played.cents / 100, note.articulation, note.dynamic, slur))
     return notes
 
 

@@ -2,48 +2,51 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from math import atan, cos, log, sin
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm, pad, silu
+from torch.nn.functional import dropout, embedding, layer_norm, pad, silu
 
-from score_audio.revoice.adatt import AdaTT, Conv
-from score_audio.revoice.conditions import NOTE_FEATURES
+from score_audio.revoice.adatt import ADATT, AdaTT, Conv, Scales, Signal
+from score_audio.revoice.conditions import MARKS, NOTE_FEATURES
 from score_audio.revoice.latent import LATENT, PARTIALS
 from score_audio.revoice.prompts import TEXT_WIDTH
-from score_audio.score.vocabulary import ARTICULATION_ORDER, DYNAMIC_ORDER
 from score_audio.weights.networks import zeroed
 
 LIBRARY_SLOTS = 32
+SOURCES = (LIBRARY_SLOTS, 3, 4)
 RESPONSE_POINTS = 360  # a third of a semitone apart, from MIDI pitch 18 (23 Hz)
 REACHES = (1, 3, 10, 40)
 SAMPLING_SIGMAS = (40, 6, 2, 0.9, 0.45, 0.22, 0.1, 0.04)
+GUIDED_SIGMAS, GUIDANCE = (6, 2, 0.9), 0.8  # where the instrument is decided; each guided step costs two
 
 
 @dataclass(frozen=True)
 class Config:
-    width: int = 160
-    dilations: tuple[int, ...] = (1, 4, 2, 8, 20, 3, 1)
+    width: int = 192
+    dilations: tuple[int, ...] = (1, 4, 8, 2, 16, 32, 3, 1)
     controlled_blocks: int = 2
     style_width: int = 128
+    dropout: float = 0.1
 
 
 class Conditions(NamedTuple):
     features: Tensor  # (batch, frames, NOTE_FEATURES)
-    marks: Tensor  # (batch, frames, 2): articulation, dynamic
+    marks: Tensor  # (batch, frames, 4): see Content
     extent: Tensor  # (batch, frames, 2): the first and last frame of each frame's note
     pitch: Tensor  # (batch, frames)
     expression: Tensor  # (batch, frames, 2): bins of f0 and RMS
     text: Tensor  # (batch, TEXT_WIDTH)
-    source: Tensor  # (batch, 2): the sample library or 0, and whether to sound like connected playing
+    source: Tensor  # (batch, 3): library; single notes (1) or phrases (2); hiss, from 1 to 3. Each is 0 if open
 
 
 class Encoded(NamedTuple):
     """The conditions, as far as they can be worked out without the noise."""
 
     content: Tensor
-    signal: Tensor
+    signal: Signal
     style: Tensor
     extent: Tensor
     typical: Tensor
@@ -51,14 +54,26 @@ class Encoded(NamedTuple):
 
 def note_averages(latent: Tensor, extent: Tensor) -> list[Tensor]:
     """The latent averaged over each of REACHES frames either side, without crossing into another note."""
-    sums, frames = pad(latent.cumsum(1), (0, 0, 1, 0)), torch.arange(latent.shape[1], device=latent.device)[:, None]
-    averages = []
+    batch, frames, _ = latent.shape
+    sums, here = pad(latent.cumsum(1), (0, 0, 1, 0)).flatten(0, 1), torch.arange(frames, device=latent.device)
+    rows, averages = (frames + 1) * torch.arange(batch, device=latent.device)[:, None], []
     for reach in REACHES:
-        first, stop = torch.maximum(frames - reach, extent[..., :1]), torch.minimum(frames + reach, extent[..., 1:]) + 1
-        averages.append(
-            (sums.gather(1, stop.expand_as(latent)) - sums.gather(1, first.expand_as(latent))) / (stop - first)
-        )
+        first, stop = torch.maximum(here - reach, extent[..., 0]), torch.minimum(here + reach, extent[..., 1]) + 1
+        averages.append((embedding(rows + stop, sums) - embedding(rows + first, sums)) / (stop - first)[..., None])
     return averages
+
+
+class Labels(nn.Module):
+    """The sum of an embedding for each of several labels, of which each has so many `values`."""
+
+    def __init__(self, values: tuple[int, ...], width: int) -> None:
+        super().__init__()
+        self.values = values
+        self.table = nn.Parameter(0.1 * torch.randn(sum(values), width))
+
+    def forward(self, labels: Tensor) -> Tensor:
+        chosen = [labels[..., i, None] == torch.arange(n, device=labels.device) for i, n in enumerate(self.values)]
+        return torch.cat(chosen, -1).float() @ self.table
 
 
 class Block(nn.Module):
@@ -66,12 +81,13 @@ class Block(nn.Module):
         super().__init__()
         self.modulation = zeroed(nn.Linear(config.style_width, 3 * config.width))
         self.conv = Conv(config.width, 2 * config.width, dilation)
+        self.dropout = config.dropout
         self.out = nn.Linear(config.width, config.width)
 
     def forward(self, hidden: Tensor, style: Tensor) -> Tensor:
         scale, shift, gain = self.modulation(style).chunk(3, -1)
         gate, value = self.conv(torch.addcmul(shift, layer_norm(hidden, hidden.shape[-1:]), 1 + scale)).chunk(2, -1)
-        return torch.addcmul(hidden, self.out(silu(gate) * value), 1 + gain)
+        return torch.addcmul(hidden, self.out(dropout(silu(gate) * value, self.dropout, self.training)), 1 + gain)
 
 
 class Typical(nn.Module):
@@ -100,11 +116,9 @@ class Generator(nn.Module):
         self.project = nn.Linear(LATENT, width)
         self.project_steady = zeroed(nn.Linear(LATENT, width))
         self.notes = nn.Linear(NOTE_FEATURES, width)
-        self.articulation = nn.Embedding(len(ARTICULATION_ORDER), width)
-        self.dynamic = nn.Embedding(len(DYNAMIC_ORDER), width)
+        self.marks = Labels(MARKS, width)
         self.text = nn.Sequential(nn.Linear(TEXT_WIDTH, style), nn.SiLU(), nn.Linear(style, style))
-        self.library = nn.Embedding(LIBRARY_SLOTS, style)
-        self.connected = nn.Embedding(2, style)
+        self.source = Labels(SOURCES, style)
         self.style_to_content = nn.Linear(style, width)
         self.noise_level = nn.Linear(16, style)
         self.mix_style = nn.Linear(style, style)
@@ -115,17 +129,13 @@ class Generator(nn.Module):
         self.smoothing_here = zeroed(nn.Linear(width, len(REACHES)))
         self.typical = Typical(config)
         self.adatt = AdaTT(list(self.blocks)[: config.controlled_blocks], width, TEXT_WIDTH)
-        for table in (self.articulation, self.dynamic, self.library, self.connected):
-            nn.init.normal_(table.weight, std=0.1)
 
-    def encode(self, given: Conditions) -> Encoded:
-        style = self.text(given.text) + self.library(given.source[:, 0]) + self.connected(given.source[:, 1])
-        content = (
-            self.notes(given.features) + self.articulation(given.marks[..., 0]) + self.dynamic(given.marks[..., 1])
-        )
+    def encode(self, given: Conditions, scales: Scales) -> Encoded:
+        style = self.text(given.text * 3) + self.source(given.source)
+        content = self.notes(given.features) + self.marks(given.marks)
         content = content + self.style_to_content(style)[:, None]
         typical = self.typical(given.pitch, content, style)
-        return Encoded(content, self.adatt.signal(given.expression, given.text), style, given.extent, typical)
+        return Encoded(content, self.adatt.signal(given.expression, given.text, scales), style, given.extent, typical)
 
     def velocity(self, noisy: Tensor, angle: Tensor, given: Encoded) -> Tensor:
         """For noisy = cos(angle) · latent + sin(angle) · noise, estimate cos(angle) · noise − sin(angle) · latent."""
@@ -134,7 +144,7 @@ class Generator(nn.Module):
         style = silu(self.mix_style(silu(style)))[:, None]
         averages = note_averages(noisy, given.extent)
         hidden = self.project(noisy) + self.project_steady(averages[-1]) + given.content
-        hidden = self.adatt(self.blocks, hidden, given.signal, style)
+        hidden = self.adatt(self.blocks, hidden, given.signal, style=style)
         skip, gain = self.gains(style).float().chunk(2, -1)
         velocity = self.head(hidden).float() * (1 + gain) + skip * noisy
         # The blocks are too narrow to hold every partial steady, so each value is also smoothed on its own.
@@ -144,25 +154,34 @@ class Generator(nn.Module):
             velocity = torch.addcmul(velocity, noisy - average, amount * local)
         return velocity
 
-    def forward(self, latent: Tensor, noise: Tensor, angle: Tensor, given: Conditions) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, latent: Tensor, noise: Tensor, angle: Tensor, given: Conditions, scales: Scales
+    ) -> tuple[Tensor, Tensor]:
         """The errors to learn from: of the typical latent, and of the velocity of what departs from it."""
-        encoded, cos, sin = self.encode(given), angle.cos()[:, None, None], angle.sin()[:, None, None]
+        encoded, kept, added = self.encode(given, scales), angle.cos()[:, None, None], angle.sin()[:, None, None]
         departure = latent - encoded.typical.detach()
-        velocity = self.velocity(cos * departure + sin * noise, angle, encoded)
-        return encoded.typical - latent, velocity - (cos * noise - sin * departure)
+        velocity = self.velocity(kept * departure + added * noise, angle, encoded)
+        return encoded.typical - latent, velocity - (kept * noise - added * departure)
 
-    def sample(self, noise: Tensor, given: Conditions) -> Tensor:
-        """Second-order multistep sampling, which loses less of the small fluctuations than DDIM does in few steps."""
-        encoded, sigmas = self.encode(given), torch.tensor(SAMPLING_SIGMAS, device=noise.device)
+    def sample(self, noise: Tensor, given: Conditions, scales: Scales = ADATT) -> Tensor:
+        """Second-order multistep sampling, which loses less of the small fluctuations than DDIM does in few steps.
 
-        def denoise(state: Tensor, sigma: Tensor) -> Tensor:
-            angle = sigma.atan()
-            noisy = state * angle.cos()
-            return angle.cos() * noisy - angle.sin() * self.velocity(noisy, angle.expand(len(state)), encoded)
+        Classifier-free guidance leads away from what would be played with no prompt and no vibrato asked for.
+        """
+        blank = given._replace(text=torch.zeros_like(given.text), marks=pad(given.marks[..., :2], (0, 2)))
+        encoded, unprompted = self.encode(given, scales), self.encode(blank, scales)
 
-        state, earlier = noise * sigmas[0], None
-        for sigma, following in pairwise(sigmas):
-            clean, step = denoise(state, sigma), (sigma / following).log()
+        def denoise(state: Tensor, sigma: float, encoded: Encoded) -> Tensor:
+            angle = atan(sigma)
+            noisy = (state - encoded.typical) * cos(angle)
+            velocity = self.velocity(noisy, state.new_full((len(state),), angle), encoded)
+            return encoded.typical + cos(angle) * noisy - sin(angle) * velocity
+
+        state, earlier = encoded.typical + noise * SAMPLING_SIGMAS[0], None
+        for sigma, following in pairwise(SAMPLING_SIGMAS):
+            clean, step = denoise(state, sigma, encoded), log(sigma / following)
+            if sigma in GUIDED_SIGMAS:
+                clean = torch.lerp(clean, denoise(state, sigma, unprompted), -GUIDANCE)
             aim = clean if earlier is None else clean + (clean - earlier[0]) * step / (2 * earlier[1])
             state, earlier = torch.lerp(aim, state, following / sigma), (clean, step)
-        return encoded.typical + denoise(state, sigmas[-1])
+        return denoise(state, SAMPLING_SIGMAS[-1], encoded)

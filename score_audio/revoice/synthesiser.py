@@ -1,5 +1,6 @@
 """Partials plus noise, a note at a time."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -7,11 +8,24 @@ import torch
 from torch import Tensor
 
 from score_audio.harmonic.nmf import hertz
+from score_audio.revoice.conditions import FrameNote
 from score_audio.revoice.latent import NOISE_BANDS, NOISE_EDGES, PARTIALS, Array, Controls, frame_hop
 
+RING = 30  # frames in which a finished note falls by 60 dB, under the next one
 TABLE = 1024  # samples in one period of a frame's waveform
 # Fixed, scattered phases keep the partials from adding up to a spike in every period.
 PHASES = torch.polar(torch.ones(PARTIALS), 2.4 * torch.arange(PARTIALS) ** 2.0)
+
+
+def note_controls(controls: Controls, notes: Sequence[FrameNote], index: int) -> Controls:
+    """One note's share of a line's controls, from the silent frame before its onset until it has died away."""
+    note = notes[index]
+    frames = np.arange(note.onset - 1, note.offset + RING)
+    handover = notes[index + 1].onset - 2 if index + 1 < len(notes) else frames[-1]
+    rows = frames.clip(note.onset, max(note.onset, handover)).clip(0, len(controls.bend) - 1)
+    fade = 10 ** (-6 * (frames - note.offset + 1).clip(0) / RING)
+    fade[[0, -1]] = 0
+    return Controls(controls.bend[rows], controls.power[rows] * fade[:, None].astype(np.float32))
 
 
 def synthesise(controls: Controls, pitch: float, rate: int, generator: torch.Generator) -> Array:

@@ -7,6 +7,8 @@ INSTRUMENT_ORDER = (
     UNKNOWN, "violin", "viola", "cello", "double-bass", "flute", "oboe", "clarinet", "bassoon", "saxophone", "horn",
     "trumpet", "trombone", "tuba", "english-horn", "bass-clarinet", "contrabassoon", "harp", "piano", "voice",
 )  # fmt: skip
+TIMBRES = INSTRUMENT_ORDER[1:17]  # those that the re-voicer plays
+FAMILY_ORDER = ("strings", "woodwind", "brass")
 ARTICULATION_ORDER = (None, "sustain", "short", "pizzicato", "tremolo")
 DYNAMIC_ORDER = (None, "pp", "p", "mp", "mf", "f", "ff")
 STAND_INS = {"piccolo": "flute", "harpsichord": "piano"}

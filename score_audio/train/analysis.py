@@ -7,13 +7,21 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
-from scipy.ndimage import convolve1d, median_filter
+from scipy.ndimage import gaussian_filter1d, median_filter
 
 from score_audio.audio.spectra import hann
 from score_audio.harmonic.nmf import hertz
 from score_audio.harmonic.pitch import track_pitch
 from score_audio.revoice.conditions import FrameNote
-from score_audio.revoice.latent import FRAME_SECONDS, NOISE_EDGES, PARTIALS, Array, Controls, frame_hop
+from score_audio.revoice.latent import (
+    FRAME_SECONDS,
+    HIGHEST_PARTIAL_HZ,
+    NOISE_EDGES,
+    PARTIALS,
+    Array,
+    Controls,
+    frame_hop,
+)
 from score_audio.train.labels import RATE
 from score_audio.train.samples import Clip
 
@@ -31,8 +39,16 @@ def frame_notes(clip: Clip) -> list[FrameNote]:
 
 def analyse_clip(clip: Clip) -> Clip:
     """The clip with its data as (frames, 1 + partials + bands): the bend in cents, then powers in dB."""
-    signal, notes = clip.data.astype(np.float32), frame_notes(clip)
-    edges = [0, *(note.onset for note in notes[1:]), len(signal) // HOP + 1]
+    table = _table(clip.data.astype(np.float32), frame_notes(clip), len(clip.data) // HOP + 1)
+    return replace(clip, data=table.astype(np.float16))
+
+
+def analyse_line(signal: Array, notes: list[FrameNote], frames: int) -> Controls:
+    return controls_of(_table(signal, notes, frames))
+
+
+def _table(signal: Array, notes: list[FrameNote], frames: int) -> Array:
+    edges = [0, *(note.onset for note in notes[1:]), frames]
     signal = np.pad(signal, (MARGIN * HOP, (MARGIN + 1) * HOP))
     controls = [
         analyse(signal[first * HOP : (last + 2 * MARGIN) * HOP], note.pitch)
@@ -40,7 +56,7 @@ def analyse_clip(clip: Clip) -> Clip:
     ]
     table = np.concatenate([np.column_stack([bend, 10 * np.log10(power + 1e-14)]) for bend, power in controls])
     _quieten_joins(table, notes)
-    return replace(clip, data=table.astype(np.float16))
+    return table
 
 
 def _quieten_joins(table: NDArray[np.floating], notes: list[FrameNote]) -> None:
@@ -53,7 +69,7 @@ def _quieten_joins(table: NDArray[np.floating], notes: list[FrameNote]) -> None:
             np.minimum(join, usual + 4, out=join)
 
 
-def controls_of(table: NDArray[np.float16]) -> Controls:
+def controls_of(table: NDArray[np.floating]) -> Controls:
     """Read back what `analyse_clip` stored."""
     values = table.astype(np.float32)
     return Controls(values[:, 0], np.exp(values[:, 1:] * np.float32(np.log(10) / 10)))
@@ -77,17 +93,31 @@ def analyse(signal: Array, pitch: float) -> Controls:
     error = (np.abs(advance) * np.angle(advance)).sum(axis=1) / ((np.abs(advance) * numbers).sum(axis=1) + 1e-20)
     f0 = (f0 + clear * error / (2 * np.pi * FRAME_SECONDS)).clip(*hertz([pitch - 1.3, pitch + 1.3]))
 
-    power = np.abs(_spectra_along(signal, f0, periods)[0][kept]) ** 2 / 2
-    # A row per frame, a column per partial, and along the last axis the bins from it up to the next.
-    cells = power[:, : power.shape[1] // periods * periods].reshape(len(power), -1, periods)
-    harmonic = np.pad(cells[:, 1:, 0], ((0, 0), (0, PARTIALS)))[:, :PARTIALS]
-    clearance = max(2, periods // 3)
-    gaps = cells[..., clearance : periods - clearance + 1].mean(axis=2)
-    gaps[:, PARTIALS + 1 :] = cells[:, PARTIALS + 1 :].mean(axis=2)  # partials past the last count as noise
-    gaps = convolve1d(gaps * (periods / 1.5), [0.25, 0.5, 0.25], axis=0, mode="nearest")  # 1.5: Hann's noise bandwidth
-    below = (NOISE_EDGES[:, None] / hertz(pitch) - np.arange(gaps.shape[1])).clip(0, 1)
-    noise = gaps @ np.diff(below, axis=0).T.astype(np.float32)
+    def power_along(periods: int) -> Array:
+        return np.abs(_spectra_along(signal, f0, periods)[0][kept]) ** 2 / 2
+
+    harmonic = np.pad(power_along(periods)[:, periods::periods], ((0, 0), (0, PARTIALS)))[:, :PARTIALS]
+    harmonic *= hertz(pitch) * np.arange(1, PARTIALS + 1) < 1.1 * HIGHEST_PARTIAL_HZ
+    periods = max(periods, round(0.064 * float(hertz(pitch))))
+    noise = _noise_floor(power_along(periods), periods, float(hertz(pitch)) / periods)
     return Controls((1200 * np.log2(f0[kept] / hertz(pitch))).astype(np.float32), np.hstack([harmonic, noise]))
+
+
+def _noise_floor(power: Array, periods: int, bin_hz: float) -> Array:
+    """Each band's power, from the bins between the partials.
+
+    The mean is geometric, so that what rings on from earlier notes is not taken for hiss.
+    """
+    bins = np.arange(power.shape[1])
+    distance = np.minimum(bins % periods, -bins % periods)
+    free = np.flatnonzero((distance >= max(2, periods // 6)) | (bins > PARTIALS * periods + 2))
+    widths = np.diff(NOISE_EDGES)
+    points = (NOISE_EDGES[:-1] + widths * np.linspace(0, 1, 128)[:, None]) / bin_hz
+    nearest = np.interp(points, free, np.arange(len(free))).round().astype(int)
+    shares = np.array([np.bincount(band, minlength=len(free)) / len(band) for band in nearest.T], np.float32)
+    floor = gaussian_filter1d(np.log(power[:, free] + 1e-16) @ shares.T, 1, axis=0, mode="nearest")
+    # Euler's constant is what a geometric mean of noise falls short by, and 1.5 bins is Hann's noise bandwidth.
+    return (np.exp(floor + np.euler_gamma) * widths / (1.5 * bin_hz)).astype(np.float32)
 
 
 def _spectra_along(

@@ -13,12 +13,15 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from score_audio.errors import ScoreAudioError
+from score_audio.revoice.latent import PARTIALS
 from score_audio.train.labels import Label
 from score_audio.train.manifest import Entry
 from score_audio.train.samples import Clip, Corpus
 
 AUDIO_STEP = 0.05  # of a clip's RMS
-CONTROL_STEP = 1.0  # cents or dB
+BEND_STEP = 0.5  # cents
+PARTIAL_LEVELS = 170
+NOISE_STEP = 2.0  # dB
 
 
 def write_bank(path: Path, model: str, corpus: Corpus, megabytes: float) -> int:
@@ -79,12 +82,24 @@ def _pack(data: NDArray[np.float16]) -> tuple[bytes, float]:
         spectrum = fft.dct(values, norm="ortho")
         step = float(max(AUDIO_STEP * values.std(), np.abs(spectrum).max() / 32767))
         whole = np.round(spectrum / step)
-    else:
-        step = CONTROL_STEP
-        whole = np.diff(np.round(values / step), axis=0, prepend=0)
-    return lzma.compress(whole.astype("<i2").tobytes(), preset=1), step
+        return lzma.compress(whole.astype("<i2").tobytes(), preset=1), step
+    # A strong partial is steady and needs fine steps; a weak one flutters by more than a coarse step.
+    bend, partials, noise = np.split(values, [1, 1 + PARTIALS], axis=1)
+    top = float(partials.max())
+    whole = np.hstack([bend / BEND_STEP, PARTIAL_LEVELS * 10 ** ((partials - top) / 80), noise / NOISE_STEP]).round()
+    changes = np.diff(whole, axis=0, prepend=0).T.astype("<i2")
+    folded = (changes << 1) ^ (changes >> 15)  # small changes of either sign have a high byte of 0
+    return lzma.compress(folded.ravel().view("u1").reshape(-1, 2).T.tobytes()), top
 
 
 def _unpack(packed: bytes, step: float, shape: list[int]) -> NDArray[np.float16]:
-    values = np.frombuffer(lzma.decompress(packed), "<i2").reshape(shape) * np.float32(step)
-    return (fft.idct(values, norm="ortho") if len(shape) == 1 else values.cumsum(axis=0)).astype(np.float16)
+    if len(shape) == 1:
+        return fft.idct(np.frombuffer(lzma.decompress(packed), "<i2") * np.float32(step), norm="ortho").astype(
+            np.float16
+        )
+    low, high = np.frombuffer(lzma.decompress(packed), "u1").reshape(2, *shape[::-1]).astype(np.int32)
+    folded = (low + 256 * high).T
+    whole = ((folded >> 1) ^ -(folded & 1)).cumsum(axis=0, dtype=np.float32)
+    bend, partials, noise = np.split(whole, [1, 1 + PARTIALS], axis=1)
+    decibels = step + 80 * np.log10(partials.clip(0.01) / PARTIAL_LEVELS)
+    return np.hstack([bend * BEND_STEP, decibels, noise * NOISE_STEP]).astype(np.float16)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from score_audio.train.adatt_command import adatt
 from score_audio.train.options import FILE, run_options
 
 
@@ -41,6 +42,7 @@ _add_model("separator", "Train SCISSOR.", batch=2, learning_rate=0.003).params +
     ),
 ]
 _add_model("revoicer", "Train AdaTT's compact generator.", batch=24, learning_rate=0.002)
+train.add_command(adatt)
 
 
 @train.command()
@@ -58,7 +60,7 @@ def bank(model: str, samples: Path, output: Path, megabytes: float) -> None:
 @train.command()
 @click.option("-o", "--output", type=FILE, required=True)
 def prompts(output: Path) -> None:
-    """Embed the built-in prompts with T5, which is downloaded."""
+    """Fit the projection of T5, which is downloaded, and embed the instruments' names."""
     from score_audio.train import api
 
     api.make_prompts(output)

@@ -1,126 +1,220 @@
 """The re-voicer's examples: stretches of real phrases, and lines chained from single notes."""
 
 import zlib
-from collections import Counter, defaultdict
+from bisect import bisect
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from score_audio.errors import ScoreAudioError
-from score_audio.harmonic.nmf import hertz
 from score_audio.revoice.conditions import FrameNote, describe, quantise
-from score_audio.revoice.latent import AVERAGE_FRAMES, Array, audible, encode
+from score_audio.revoice.latent import AVERAGE_FRAMES, PARTIALS, Array, average, encode, encode_level
 from score_audio.revoice.network import LIBRARY_SLOTS
-from score_audio.revoice.prompts import embeddings, prompt
-from score_audio.score.instruments import INSTRUMENTS
-from score_audio.score.vocabulary import INSTRUMENT_ORDER
+from score_audio.revoice.prompts import TEXT_WIDTH, meaning
+from score_audio.revoice.vibrato import drift, vibrato_depth
+from score_audio.score.vocabulary import TIMBRES
 from score_audio.train.analysis import controls_of, frame_notes
-from score_audio.train.prompts import ARTICULATION_WORDS, DYNAMIC_WORDS
+from score_audio.train.manifest import Entry
 from score_audio.train.samples import Clip
 
 FRAMES = 160
 EDGE = AVERAGE_FRAMES // 2  # frames either side that only feed the average level
-STYLES = {"sustain": 1.0, "short": 0.45, "pizzicato": 0.3, "tremolo": 0.3}
+STYLES = {"sustain": 1.0, "short": 0.4, "pizzicato": 0.3, "tremolo": 0.3}
+LOUDNESS = {"pp": -1, "p": -0.8, "mp": -0.3, None: 0, "mf": 0.1, "f": 0.7, "ff": 1}
+SLUR_DIP = 9  # dB; a join that sinks further was tongued, or bowed anew
+
+Rows = NDArray[np.int64]
+
+
+class Take(NamedTuple):
+    """A clip, as rows of the table of all clips' frames."""
+
+    entry: Entry
+    notes: list[FrameNote]
+    start: int
+    frames: int
+    level: float  # dB, while it sounds
+    hiss: float  # the noise's share of the power, in dB
 
 
 class Crop(NamedTuple):
-    latent: Array
-    weight: Array  # of each value in the loss
-    features: Array  # from here on, the network's Conditions
-    marks: NDArray[np.int64]
-    extent: NDArray[np.int64]
+    """Small, since it passes between processes: the latent is named by its rows, all but its level."""
+
+    rows: NDArray[np.int32]
+    level: Array
+    weight: Array  # of each frame in the loss
+    scales: Array  # α, and β of f0 and RMS
+    features: NDArray[np.float16]  # from here on, the network's Conditions
+    marks: NDArray[np.int8]
+    extent: NDArray[np.int16]
     pitch: Array
-    expression: NDArray[np.int64]
+    expression: NDArray[np.int16]
     text: Array
-    source: NDArray[np.int64]
+    source: NDArray[np.int16]
 
 
 class Crops:
     def __init__(self, clips: Sequence[Clip]) -> None:
         """`clips` come from `analyse_clip`."""
-        alike = defaultdict(list)
-        for clip in clips:
-            e = clip.entry
-            if e.instrument in INSTRUMENT_ORDER and prompt(e.instrument, section=e.section) in embeddings():
-                alike[e.kind].append(clip)
-        if not alike:
-            raise ScoreAudioError(
-                f"no clip is of an instrument that it can learn; add {', '.join(INSTRUMENT_ORDER[1:])}"
-            )
-        self.groups = list(alike.values())
-        self.pitches = [np.array([clip.notes[0].pitch for clip in group]) for group in self.groups]
-        self.lengths = [np.array([len(clip.data) for clip in group]) for group in self.groups]
-        weights = [
-            lengths.sum() ** 0.7 * STYLES[style] * (2.5 if is_phrase else 1)
-            for (*_, style, is_phrase), lengths in zip(alike, self.lengths, strict=True)
-        ]
-        totals: Counter[tuple[str, bool]] = Counter()
-        for key, weight in zip(alike, weights, strict=True):
-            totals[key[:2]] += weight
-        shares = [(1 if INSTRUMENTS[key[0]].playable and not key[1] else 0.25) / totals[key[:2]] for key in alike]
-        self.chances = np.multiply(weights, shares) / np.dot(weights, shares)
+        clips = [clip for clip in clips if clip.entry.instrument in TIMBRES]
+        if not clips:
+            raise ScoreAudioError(f"no clip is of an instrument that it can learn; add {', '.join(TIMBRES)}")
+        self.clips = clips
+        starts = accumulate((len(clip.data) for clip in clips), initial=0)
+        self.takes = [_take(clip, start) for clip, start in zip(clips, starts, strict=False)]
+        self.latent = np.concatenate([encode(controls_of(clip.data)).astype(np.float16) for clip in clips])
+        self.bend = np.concatenate([clip.data[:, 0] for clip in clips]).astype(np.float32)
+        self.power = np.concatenate([controls_of(clip.data).power.sum(axis=1) for clip in clips])
+
+        self.alike, hisses = defaultdict(list), defaultdict(list)
+        for take in self.takes:
+            self.alike[take.entry.kind].append(take)
+            hisses[take.entry.instrument, take.entry.section].append(take.hiss)
+        self.keys = {
+            kind: np.array([(take.notes[0].pitch, 4 * LOUDNESS[take.entry.dynamic], take.hiss / 3) for take in takes])
+            for kind, takes in self.alike.items()
+        }
+        self.hiss_classes = {player: np.percentile(values, [33, 67]) for player, values in hisses.items()}
+        self.cumulative_chances = self._chances().cumsum()
+
+    def _chances(self) -> NDArray[np.float64]:
+        """Each instrument has the same, and within it phrases and small libraries have more than their length."""
+        lengths = {kind: sum(take.frames for take in takes) for kind, takes in self.alike.items()}
+        weights, totals = [], defaultdict[tuple[str, bool], float](float)
+        for take in self.takes:
+            entry, player = take.entry, take.entry.kind[:2]
+            weight = take.frames / lengths[entry.kind] ** 0.3 * STYLES[entry.articulation]
+            weight *= 2.5 if entry.pitch is None else 1
+            weight *= 0.2 if take.hiss > self.hiss_classes[player][1] + 6 else 1  # mostly a room's reverberation
+            weights.append(weight)
+            totals[player] += weight
+        shares = [(0.4 if take.entry.section else 1) / totals[take.entry.kind[:2]] for take in self.takes]
+        return np.multiply(weights, shares) / np.dot(weights, shares)
+
+    def pick(self, rng: np.random.Generator) -> Take:
+        return self.takes[int(np.searchsorted(self.cumulative_chances[:-1], rng.random()))]
 
     def draw(self, rng: np.random.Generator) -> Crop:
-        group = rng.choice(len(self.groups), p=self.chances)
-        start = rng.choice(len(self.groups[group]), p=self.lengths[group] / self.lengths[group].sum())
-        entry = self.groups[group][start].entry
-        table, notes = self._chain(rng, group, start)
-        spare = len(table) - FRAMES - 2 * EDGE
+        take = self.pick(rng)
+        entry = take.entry
+        rows, gains, notes = self.chain(rng, take, int(1.15 * FRAMES) + 2 * EDGE + 20)
+        # Another tempo and tuning, and labels as loose as an aligner's, keep the network from learning a clip by heart.
+        speed, tuning = np.exp(rng.uniform(-0.12, 0.12) * rng.integers(2)), rng.uniform(-0.6, 0.6)
+        spare = int(len(rows) / speed) - FRAMES - 2 * EDGE
         first = int(rng.integers((spare if entry.pitch is None else min(spare, 150)) + 1))
-        controls = controls_of(table[first : first + FRAMES + 2 * EDGE])
-        latent, power = (values[EDGE:-EDGE] for values in encode(controls))
+        taken = (np.arange(first, first + FRAMES + 2 * EDGE) * speed).astype(int)
+        notes = _loosened(rng, notes, speed, tuning, first, first + FRAMES + 2 * EDGE)
         content = describe(notes, first + EDGE, first + EDGE + FRAMES)
 
-        mask = audible(hertz(content.pitch).astype(np.float32))
-        latent[~mask] = 0
-        own = controls.power.sum(axis=1)[EDGE:-EDGE]
-        weight = np.where(mask, (own / (own + 1e-3 * power.max() + 1e-12) + 0.03)[:, None], 0.03).astype(np.float32)
-        weight[:, 1] = 1  # the level matters in a rest too
+        own = self.power[rows[taken]] * gains[taken] + 1e-12
+        level, power, own = (values[EDGE:-EDGE] for values in (encode_level(own), average(own), own))
+        rows = rows[taken[EDGE:-EDGE]]
+        weight = own / (own + 1e-3 * power.max()) + 0.03
 
-        # A separated stem gives a less exact pitch than a sample does, and often none.
-        bend = controls.bend[EDGE:-EDGE] + rng.normal(0, rng.uniform(0, 2.5), FRAMES).astype(np.float32)
-        bend[(own < 0.02 * power.max()) | (content.features[:, 0] > 0.2) | (rng.random() < 0.55)] = np.nan
-        loudness = power / (power.max() + 1e-12) * 10 ** (-rng.exponential(6) / 10)
+        betas = np.where(rng.random(2) < 0.3, 1, rng.uniform(0.1, [1.4, 1.9]) ** [1.3, 1])
+        alpha = 1 if rng.random() < 0.75 else max(0, rng.uniform(-0.2, 1))
+        bend = self._heard_bend(rng, rows, alpha * min(betas[0], 1))
+        bend[(own < 0.02 * power.max()) | (content.features[:, 0] > 0.2) | (rng.random() < 0.22)] = np.nan
+        below_loudest = min(0, 6 * LOUDNESS[entry.dynamic] + rng.normal(-5, 4))
+        loudness = power / power.max() * 10 ** (below_loudest / 10)
         expression = quantise(bend, loudness if rng.random() < 0.92 else loudness * np.nan)
 
-        words = []
-        if entry.dynamic in DYNAMIC_WORDS and rng.random() < 0.25:
-            words.append(DYNAMIC_WORDS[entry.dynamic][rng.integers(2)])
-        if rng.random() < 0.2:
-            words.append(ARTICULATION_WORDS[entry.articulation])
-        worded = prompt(entry.instrument, section=entry.section, manner=tuple(words), template=int(rng.random() < 0.25))
-        text = embeddings()[worded if worded in embeddings() else prompt(entry.instrument, section=entry.section)]
-        marks = content.marks * [not words or rng.random() < 0.5, rng.random() < 0.4]
-        source = np.array([library_index(entry.library) * (rng.random() < 0.5), entry.pitch is None], np.int64)
-        return Crop(latent, weight, *content._replace(marks=marks), expression, text, source)
+        worded = rng.random(2) < 0.3
+        text = meaning(
+            entry.instrument,
+            section=entry.section,
+            loud=LOUDNESS[entry.dynamic] * worded[0],
+            articulation=entry.articulation if worded[1] else None,
+        )
+        text[:] = (text + rng.normal(0, rng.uniform(0, 0.08), TEXT_WIDTH)) * (rng.random() > 0.05)
+        with_vibrato = rng.random() < 0.65
+        kept = rng.random(4) < [0.5 if worded[1] else 0.95, 0.35, 0.85 * with_vibrato, 0.6 * with_vibrato]
+        hiss = 1 + np.searchsorted(self.hiss_classes[entry.kind[:2]], take.hiss)
+        source = np.array([library_index(entry.library), 1 + (entry.pitch is None), hiss], np.int16)
+        return Crop(
+            rows.astype(np.int32),
+            level.astype(np.float32),
+            weight.astype(np.float32),
+            np.array([alpha, *betas], np.float32),
+            content.features.astype(np.float16),
+            (content.marks * kept).astype(np.int8),
+            content.extent.astype(np.int16),
+            content.pitch,
+            expression.astype(np.int16),
+            text,
+            source * (rng.random(3) < [0.4, 0.8, 0.7]),
+        )
 
-    def _chain(self, rng: np.random.Generator, group: int, index: int) -> tuple[NDArray[np.float16], list[FrameNote]]:
-        """Join clips end to end until there are enough frames. Most sustained notes are cut short, to make joins."""
-        clips, pitches = self.groups[group], self.pitches[group]
-        dynamic, pace = clips[index].entry.dynamic, np.exp(rng.uniform(np.log(14), np.log(110)))
-        unlike = 4 * np.array([clip.entry.dynamic != dynamic for clip in clips])
-        tables, notes, length, joined = [], [], 0, False
-        while length < FRAMES + 2 * EDGE + 40:
-            clip = clips[index]
-            table, own = clip.data, frame_notes(clip)
-            if clip.entry.pitch is not None:
+    def _heard_bend(self, rng: np.random.Generator, rows: Rows, scale: float) -> Array:
+        """The pitch control. The lower its scale, the more of its vibrato is someone else's, and so to be ignored."""
+        own, other = self.bend[rows], self.bend.take(rng.integers(len(self.bend)) + np.arange(len(rows)), mode="wrap")
+        trust, slow = np.clip((scale - 0.3) / 0.65 + rng.normal(0, 0.08), 0, 1), drift(own)
+        foreign = ((other - drift(other)) * rng.uniform(0.5, 2)).clip(-40, 40)
+        error = rng.normal(0, rng.uniform(0, 2.5), len(rows))  # a separated stem gives a less exact pitch
+        return slow + trust * (own - slow) + (1 - trust) * foreign + error
+
+    def chain(self, rng: np.random.Generator, take: Take, frames: int) -> tuple[Rows, Array, list[FrameNote]]:
+        """Rows, their gains and the notes of alike clips, end to end. Most held notes are cut short, to make joins."""
+        takes, keys = self.alike[take.entry.kind], self.keys[take.entry.kind]
+        pace, legato = np.exp(rng.uniform(np.log(14), np.log(130))), rng.uniform(0.3, 1)
+        key = np.array([0, 4 * LOUDNESS[take.entry.dynamic], take.hiss / 3])
+        rows, gains, notes, length, joined = [], [], [], 0, False
+        while length < frames:
+            own, first, stop, gain = take.notes, 0, take.frames, 1.0
+            if take.entry.pitch is not None:
                 note, held = own[0], max(5, round(pace * np.exp(rng.normal(0, 0.5))))
-                first = (
-                    note.onset + min(int(rng.integers(1, 8)), (note.offset - note.onset) // 4) if joined else note.onset
-                )
-                first = max(0, first - (0 if joined else 2))
-                joined = first + held < note.offset and rng.random() < 0.75
-                table = table[first : first + held if joined else note.offset + rng.integers(3, 25)].astype(np.float32)
-                sounding = table[: max(3, note.offset - first), 1:].max(axis=1)
-                table[:, 1:] += rng.normal(-15, 1.5) - np.percentile(sounding, 75)
-                own = [note._replace(onset=max(0, note.onset - first), offset=min(note.offset - first, len(table)))]
-            notes += [note._replace(onset=note.onset + length, offset=note.offset + length) for note in own]
-            tables.append(table.astype(np.float16))
-            length += len(table)
-            index = int(np.argmin(np.abs(pitches - pitches[index]) + unlike + rng.uniform(0, 14, len(clips))))
-        return np.concatenate(tables), notes
+                skipped = min(int(rng.integers(3, 14)), (note.offset - note.onset) // 4) if joined else -2
+                first, slur = max(0, note.onset + skipped), 1 if joined else -1
+                can_cut = first + held < note.offset and take.entry.articulation != "short"
+                joined = can_cut and rng.random() < legato
+                stop = min(stop, first + held if joined else note.offset + int(rng.exponential(8)) + 1)
+                gain = 10 ** ((rng.normal(4 * LOUDNESS[take.entry.dynamic], 1.5) - take.level) / 10)
+                own = [
+                    note._replace(onset=max(0, note.onset - first), offset=min(note.offset, stop) - first, slur=slur)
+                ]
+            notes += [note.moved(length) for note in own]
+            rows.append(take.start + np.arange(first, stop))
+            gains.append(np.full(stop - first, gain, np.float32))
+            length += stop - first
+            key[0] = take.notes[-1].pitch
+            take = takes[np.argmin(np.abs(keys - key).sum(axis=1) + rng.uniform(0, 22, len(takes)))]
+        return np.concatenate(rows), np.concatenate(gains), notes
+
+
+def _take(clip: Clip, start: int) -> Take:
+    bend, power = controls_of(clip.data)
+    level, notes = 10 * np.log10(power.sum(axis=1)), list[FrameNote]()
+    for note in frame_notes(clip):
+        held, slur = slice(note.onset, note.offset), -1
+        if notes and notes[-1].offset == note.onset:
+            usual = min(np.median(level[notes[-1].onset : note.onset]), np.median(level[held]))
+            slur = 1 if level[max(0, note.onset - 3) : note.onset + 4].min() > usual - SLUR_DIP else -1
+        cents, decibels = np.nan_to_num([vibrato_depth(bend[held]), vibrato_depth(level[held])], nan=-1)
+        notes.append(note._replace(slur=slur, vibrato=(cents, decibels)))
+    sounding = level[notes[0].onset : notes[-1].offset + 1]
+    hiss = 10 * np.log10(power[:, PARTIALS + 4 :].sum() / power.sum())  # the lowest bands hold rumble
+    return Take(clip.entry, notes, start, len(level), np.percentile(sounding, 75), hiss)
+
+
+def _loosened(
+    rng: np.random.Generator, notes: list[FrameNote], speed: float, tuning: float, first: int, last: int
+) -> list[FrameNote]:
+    """The notes about frames `first` to `last`, once played at `speed`, with small errors."""
+    onsets = [note.onset / speed for note in notes]
+    near = notes[max(0, bisect(onsets, first) - 2) : bisect(onsets, last) + 1]
+    slurs_known, loose, earliest = rng.random() < 0.6, list[FrameNote](), -1000
+    for note, (early, late, detuning) in zip(near, rng.normal(0, [0.4, 1, 0.1], (len(near), 3)).tolist(), strict=True):
+        onset = earliest = max(earliest + 1, round(note.onset / speed + early))
+        offset = max(onset + 1, round(note.offset / speed + late))
+        if loose and (loose[-1].offset > onset or note.slur == 1 or (onset - loose[-1].offset < 8 and late > 0)):
+            loose[-1] = loose[-1]._replace(offset=onset)
+        pitch = note.pitch + tuning + detuning
+        loose.append(note._replace(onset=onset, offset=offset, pitch=pitch, slur=note.slur * slurs_known))
+    return loose
 
 
 def library_index(name: str) -> int:

@@ -1,0 +1,40 @@
+"""Playing on Stable Audio Open."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import soxr
+import torch
+from scipy.ndimage import uniform_filter1d
+
+from score_audio.revoice.conditions import Line
+from score_audio.revoice.latent import Array
+from score_audio.revoice.lines import Stretch
+from score_audio.revoice.player import Player, Sound
+from score_audio.revoice.prompts import prompt
+from score_audio.revoice.stable_network import StableAudio
+from score_audio.score.target import Target
+from score_audio.stages import PlayedNote
+
+FADE = 3  # frames
+
+
+class StablePlayer(Player):
+    def __init__(self, network: StableAudio, notes: Sequence[PlayedNote], target: Target, **options: Any) -> None:
+        super().__init__(notes, **options)
+        self.network, self.prompt = network, prompt(target)
+
+    def play(self, stretch: Stretch, line: Line) -> Iterator[Sound]:
+        network = self.network
+        latent = network.sample(torch.from_numpy(network.expression(line))[None], self.prompt, self.random)
+        sound: Array = soxr.resample(network.decode(latent)[0].numpy(), network.rate, self.rate)
+        # The neighbours' notes are played too, so that two stretches can fade into one another.
+        own, following = np.zeros(len(line.power)), line.notes[stretch.own.stop :]
+        own[line.notes[stretch.own.start].onset : following[0].onset if following else -FADE] = 1
+        own[-FADE:] = 0
+        gate = np.interp(
+            np.arange(len(sound)) / self.hop, np.arange(len(own)), np.sqrt(uniform_filter1d(own, FADE).clip(0))
+        )
+        sound = sound * gate.astype(np.float32)
+        yield 0, sound * np.float32(np.sqrt(self.hop * (line.power @ own) / (sound @ sound + 1e-20)))
