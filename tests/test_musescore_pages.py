@@ -292,7 +292,9 @@ def test_an_opening_rest_does_not_hurry_the_first_tempo_mark(tmp_path):
     assert root.xpath("//per-minute/text()") == ["60"]
 
 
-def test_a_transcribed_pickup_is_left_out_of_the_bar_count():
+def test_a_pickup_from_midi_or_mei_is_left_out_of_the_bar_count(tmp_path):
     bars = Bar("0", 0, 1, (1, 4)), Bar("1", 1, 4)
     root = transcribe(Score("", (Part("viola", "Viola", "viola", (Note(0, 0, 1, 60),)),), bars, (0, 1)))
     assert root.xpath("//measure[@implicit='yes']/@number") == ["0"]
+    (tmp_path / "air.mei").write_text(mei(movement(bar(more='n="0"'), bar(more='n="1"'))))
+    assert pages(tmp_path / "air.mei")[0].xpath("//measure[@implicit='yes']/@number") == ["0"]

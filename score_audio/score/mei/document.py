@@ -129,7 +129,8 @@ class _Translator:
     def _bar(self, source: Element, number: str, tempo: float | None, placed: dict[str, list[Placed]]) -> None:
         bar, given = len(self.bars), list(source.iterchildren("staff"))
         by_number = {staff.get("n", str(index)): staff for index, staff in enumerate(given, 1)}
-        self.bars.append([add(part.element, "measure", number=number) for part in self.parts.values()])
+        uncounted = {"implicit": "yes"} if number == "0" else {}  # or MuseScore prints later numbers one too high
+        self.bars.append([add(part.element, "measure", number=number, **uncounted) for part in self.parts.values()])
         resting, longest = [], Fraction(0)
         for part, measure in zip(self.parts.values(), self.bars[-1], strict=True):
             write_changes(measure, part.staves, *([] if bar else self._opening(part)))
