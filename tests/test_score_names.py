@@ -116,6 +116,11 @@ def test_a_players_number_may_be_typed_in_either_numerals():
     assert [find_part(score, text).name for text in ("violin-2", "Horn II")] == ["violin-ii", "horn-2"]
 
 
+def test_a_part_may_be_typed_as_its_instrument():
+    score = Score("", (Part("violoncello", "Violoncello", "cello", ()), Part("corno", "Corno", "horn", ())), (), ())
+    assert find_part(score, "Cello").name == "violoncello"
+
+
 def test_an_unknown_or_ambiguous_part_is_refused_with_the_choices():
     with pytest.raises(ScoreAudioError, match=r"^no part 'violas'; this score has violin-1, violin-2, viola, cello$"):
         find_part(score_of(["Violin 1", "Violin 2", "Viola", "Cello"]), "violas")

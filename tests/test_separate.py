@@ -166,6 +166,13 @@ def test_the_upper_note_of_a_trill_goes_to_its_part(separator):
     assert sdr(play(heard, 16000, 2.6), found["first"][0]) > 9
 
 
+def test_a_part_still_gets_sound_where_its_notes_are_missing():
+    low, high = line("cello", [43, 45, 47, 48, 50, 43]), line("flute", [81, 83, 85, 86, 88, 90])
+    sparse = aligned({"cello": "cello", "flute": "flute"}, [low[0], *high])
+    found = separate(SCISSOR, sparse, play(low + high, 16000, 4.2, partials=5), 16000)["cello"][0]
+    assert sdr(play(low, 16000, 4.2, partials=5)[24000:], found[24000:]) > 3
+
+
 def test_the_result_is_the_same_on_any_number_of_cores(monkeypatch):
     alignment, _, mixture = duet(8000)
     monkeypatch.setattr(chunks, "CHUNK", 30)

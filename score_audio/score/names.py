@@ -42,13 +42,17 @@ def part_names(labels: Sequence[str]) -> list[str]:
 
 
 def find_part(score: Score, typed: str) -> Part:
-    """The part with this name or printed label, in any letter case, with or without its accents or Roman numerals."""
+    """The part with this name or printed label, in any letter case, with or without its accents or Roman numerals.
+
+    Failing that, the one part on the instrument of that name.
+    """
     wanted = slug(typed)
     found = (
         [part for part in score.parts if part.name == typed]
         or [part for part in score.parts if part.name == wanted]
         or [part for part in score.parts if wanted and slug(part.label) == wanted]
         or [part for part in score.parts if _loosely(part.name) == _loosely(wanted)]
+        or [part for part in score.parts if part.instrument == wanted]
     )
     if len(found) == 1:
         return found[0]

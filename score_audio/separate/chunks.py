@@ -28,9 +28,9 @@ class ChunkedSeparator(ABC):
         """A mask for each group of the scene's players in turn, which broadcasts against its spectra."""
 
     @property
-    def reads_notes(self) -> bool:
-        """If not, it is given every part in every scene, so that it does not learn who rests."""
-        return True
+    def hears_everyone(self) -> bool:
+        """Whether a scene has every part in it, and not only those with notes there."""
+        return False
 
     @contextmanager
     def threads(self) -> Iterator[int]:
@@ -76,7 +76,7 @@ class ChunkedSeparator(ABC):
             for frames in scenes:
                 first, last = frames.start - CONTEXT, frames.stop + CONTEXT
                 begin, end = first * grid.frame_seconds, last * grid.frame_seconds
-                names, cast = casting.between(begin, end, everyone=not self.reads_notes)
+                names, cast = casting.between(begin, end, everyone=self.hears_everyone)
                 members = {name: [names.index(p) for p in parts if p in names] for name, parts in groups.items()}
                 if members := {name: players for name, players in members.items() if players}:
                     waiting.append(pool.submit(self._stems, grid, grid.samples(audio, first, last), cast, members))

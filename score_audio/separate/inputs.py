@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,6 +13,14 @@ from score_audio.separate.scene import Scene, fit_bins
 from score_audio.separate.sheet import Sheet, lay_out
 from score_audio.separate.templates import by_player, fit_players
 from score_audio.separate.tokens import Tokens, make_tokens
+
+
+class Harmonic(NamedTuple):
+    """What the notes' partials explain."""
+
+    share: Tensor  # (players, frames, FINE_BINS), by NMF
+    bare: Tensor  # (frames, FINE_BINS): 1 far from any note's partials, and 0 on one
+    tokens: Tokens
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +35,13 @@ class Inputs:
         return cls(scene.grid, listen(spectra[:, None]), lay_out(scene.grid, spectra.shape[1], [scene.cast]).to(device))
 
     @cached_property
-    def harmonic(self) -> tuple[Tensor, Tokens]:
-        """Each player's share by NMF, (players, frames, FINE_BINS), and the tokens. The paper's model needs neither."""
+    def harmonic(self) -> Harmonic:
+        """Made on demand, since the paper's model does without."""
         sheet = self.sheet
         with torch.autocast(sheet.roll.device.type, enabled=False):
             magnitude = self.cues.magnitude.unflatten(0, (len(sheet.gates), -1))
             fitted = fit_players(magnitude, sheet.combs, sheet.gates, sheet.owners).flatten(1, 2)
             share = fitted.div_(fitted.sum(0) + 1e-20)
             nominal = by_player(sheet.combs, sheet.gates, sheet.owners).flatten(1, 2)
-            return share, make_tokens(self.grid, sheet, self.cues, share, nominal)
+            bare = nominal.sum(0).mul_(-12).exp_()
+            return Harmonic(share, bare, make_tokens(self.grid, sheet, self.cues, share, nominal))

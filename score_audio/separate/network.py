@@ -33,7 +33,7 @@ class Config:
     score: bool = True  # off: its audio-only control
     band_width: int = 32
     band_dilations: tuple[int, ...] = (1, 3)
-    token_width: int = 64
+    token_width: int = 48
     token_dilations: tuple[int, ...] = (1, 2, 6, 1, 3, 12)
 
 
@@ -79,8 +79,8 @@ class BandEncoder(nn.Module):
         self.dilations = config.band_dilations
         self.blocks = nn.ModuleList(DualAxisBlock(BANDS, config.band_width) for _ in self.dilations)
 
-    def forward(self, bands: Tensor, scenes: int) -> Tensor:
-        state = self.project(bands)
+    def forward(self, state: Tensor, scenes: int) -> Tensor:
+        """`state` is the bands after `project`, with whatever else the model knows about them."""
         state = state + self.band.weight.to(state.dtype)
         steps = torch.arange(len(state), device=state.device) % (len(state) // scenes)
         for block, dilation in zip(self.blocks, self.dilations, strict=True):
@@ -143,6 +143,27 @@ class TokenEncoder(nn.Module):
         return logits.add(scatter(evidence)[0], alpha=3), correction
 
 
+class Doubt(nn.Module):
+    """Sound that lies on no note's partials shows that notes are missing, and then the NMF should count for less."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.in_bands = zeroed(nn.Linear(3, width))
+        self.in_scenes = zeroed(nn.Linear(1, width))
+        self.head = zeroed(nn.Linear(width, 1), bias=-0.6)
+
+    def forward(self, inputs: Inputs, filters: Tensor) -> tuple[Tensor, Tensor]:
+        """What to add to the bands (frames, BANDS, width), and to the players' identities (scenes, width)."""
+        power = inputs.cues.magnitude.square()
+        unexplained = power * inputs.harmonic.bare
+        by_band = (unexplained @ filters.T).float() / ((power @ filters.T).float() + 1e-6)
+        by_frame = unexplained.sum(1) / (power.sum(1) + 0.1)
+        by_scene = by_frame.view(len(inputs.sheet.gates), -1).mean(1)
+        wider = torch.stack([by_frame, by_scene.repeat_interleave(len(by_frame) // len(by_scene))], -1)
+        features = torch.cat([by_band[..., None], wider[:, None].expand(-1, BANDS, -1)], -1)
+        return self.in_bands(4 * features), self.in_scenes(4 * by_scene[:, None])
+
+
 class Refiner(nn.Module):
     """Shared by the slots. Per band: a gain on the tokens' correction, and a complex gain on the allocation."""
 
@@ -172,6 +193,7 @@ class Scissor(nn.Module):
         self.project_query = nn.Linear(width, width)
         self.refiner = Refiner(width)
         self.tokens = TokenEncoder(config) if config.tokens and config.score else None
+        self.doubt = Doubt(width) if self.tokens else None
 
     def forward(self, inputs: Inputs) -> Estimate:
         sheet, stereo = inputs.sheet, len(inputs.cues.spectra) == 2
@@ -183,8 +205,13 @@ class Scissor(nn.Module):
         def faster(planes: Tensor) -> Tensor:
             return planes.float().repeat_interleave(BAND_STRIDE, -2)[..., :frames, :]
 
-        audio = self.encoder(slower(inputs.cues.bands.flatten(1)).unflatten(1, (BANDS, -1)), scenes)
+        filters, above = band_filters(device).split([FINE_BINS, BAND_BINS - FINE_BINS], 1)
+        bands = self.encoder.project(slower(inputs.cues.bands.flatten(1)).unflatten(1, (BANDS, -1)))
         identity = self.instrument(sheet.instrument) + self.section(sheet.section)
+        if self.doubt:
+            in_bands, in_scenes = self.doubt(inputs, filters)
+            bands, identity = bands + slower(in_bands.flatten(1)).view_as(bands), identity + in_scenes
+        audio = self.encoder(bands, scenes)
         identities = identity.repeat_interleave(len(audio) // scenes, 1)
         queries = self.pitches(slower(sheet.roll.float()) * self.config.score) + identities
         queries = torch.cat([queries, self.background.weight.expand(1, len(audio), -1)])
@@ -193,11 +220,11 @@ class Scissor(nn.Module):
         )
         band_logits = faster(cosines) * self.config.band_width**0.5
 
-        filters, above = band_filters(device).split([FINE_BINS, BAND_BINS - FINE_BINS], 1)
         logits, background = (band_logits @ filters).float().split(len(identity))
-        if self.tokens:
-            share, tokens = inputs.harmonic
-            logits = logits.add((share + 0.01).log_(), alpha=1.5)
+        if self.tokens and self.doubt:
+            share, bare, tokens = inputs.harmonic
+            doubt = faster((4 * self.doubt.head(audio)[..., 0]).sigmoid()) @ filters
+            logits = torch.addcmul(logits, (share + 0.01).log_(), 1 - doubt * bare, value=1.5)
             background = background - 5  # so that an untrained model is the NMF
             logits, correction = self.tokens(tokens, sheet, identity, logits, stereo)
         else:

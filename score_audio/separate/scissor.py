@@ -40,6 +40,11 @@ class ScissorSeparator(ChunkedSeparator):
     def reads_notes(self) -> bool:
         return self.network.config.score
 
+    @property
+    def hears_everyone(self) -> bool:
+        """The paper's model finds a part by its identity, with notes or without."""
+        return self.network.tokens is None
+
     @contextmanager
     def threads(self) -> Iterator[int]:
         """Much of a scene's work is in steps too small to share, so cores do better with a scene each."""

@@ -40,7 +40,8 @@ def write_bank(path: Path, model: str, corpus: Corpus, megabytes: float) -> int:
                 left -= cost
         for index, (packed, _) in enumerate(room_bytes):
             bank.writestr(f"room{index}", packed)
-        about = {"model": model, "clips": clips, "rooms": [step for _, step in room_bytes]}
+        sizes = [(step, [room.size]) for room, (_, step) in zip(corpus.rooms, room_bytes, strict=True)]
+        about = {"model": model, "clips": clips, "rooms": sizes}
         bank.writestr("index.json", json.dumps(about), zipfile.ZIP_DEFLATED)
     return len(clips)
 
@@ -59,7 +60,7 @@ def read_bank(path: Path, model: str) -> Corpus:
                 )
                 for number, clip in enumerate(index["clips"])
             ]
-            rooms = [_unpack(bank.read(f"room{n}"), step, [-1]).reshape(2, -1) for n, step in enumerate(index["rooms"])]
+            rooms = [_unpack(bank.read(f"room{n}"), *room).reshape(2, -1) for n, room in enumerate(index["rooms"])]
     except (OSError, KeyError, zipfile.BadZipFile) as error:
         raise ScoreAudioError(f"cannot read {path}; name a folder of samples, or a file from `train bank`") from error
     return Corpus(clips, rooms)
@@ -76,13 +77,32 @@ def _fairly_shuffled(clips: Sequence[Clip]) -> list[Clip]:
 
 
 def _pack(data: NDArray[np.float16]) -> tuple[bytes, float]:
-    """Most of a tone's cosine transform rounds to zero, and so does most of a control's change from frame to frame."""
-    values = data.astype(np.float32)
-    if data.ndim == 1:
-        spectrum = fft.dct(values, norm="ortho")
-        step = float(max(AUDIO_STEP * values.std(), np.abs(spectrum).max() / 32767))
-        whole = np.round(spectrum / step)
-        return lzma.compress(whole.astype("<i2").tobytes(), preset=1), step
+    """Sound, or a table of controls. The number is the scale that unpacking needs."""
+    return (_pack_sound if data.ndim == 1 else _pack_controls)(data.astype(np.float32))
+
+
+def _unpack(packed: bytes, scale: float, shape: list[int]) -> NDArray[np.float16]:
+    unpack = _unpack_sound if len(shape) == 1 else _unpack_controls
+    return unpack(lzma.decompress(packed), scale, shape).astype(np.float16)
+
+
+def _pack_sound(samples: NDArray[np.float32]) -> tuple[bytes, float]:
+    """Most of a tone's cosine transform rounds to zero. Each value takes a byte; the few that need two follow."""
+    spectrum = fft.dct(samples, norm="ortho")
+    step = float(max(AUDIO_STEP * samples.std(), np.abs(spectrum).max() / 32767))
+    whole = np.trunc(spectrum / step + 0.36 * np.sign(spectrum))  # a wide zero saves more than it costs
+    large = np.abs(whole) > 126
+    data = np.where(large, 127, whole).astype("i1").tobytes() + whole[large].astype("<i2").tobytes()
+    return lzma.compress(data, filters=[{"id": lzma.FILTER_LZMA2, "preset": 4, "lc": 2, "pb": 0}]), step
+
+
+def _unpack_sound(data: bytes, step: float, shape: list[int]) -> NDArray[np.floating]:
+    whole = np.frombuffer(data, "i1", shape[0]).astype(np.float32)
+    whole[whole == 127] = np.frombuffer(data[shape[0] :], "<i2")
+    return fft.idct(whole * np.float32(step), norm="ortho")
+
+
+def _pack_controls(values: NDArray[np.float32]) -> tuple[bytes, float]:
     # A strong partial is steady and needs fine steps; a weak one flutters by more than a coarse step.
     bend, partials, noise = np.split(values, [1, 1 + PARTIALS], axis=1)
     top = float(partials.max())
@@ -92,14 +112,10 @@ def _pack(data: NDArray[np.float16]) -> tuple[bytes, float]:
     return lzma.compress(folded.ravel().view("u1").reshape(-1, 2).T.tobytes()), top
 
 
-def _unpack(packed: bytes, step: float, shape: list[int]) -> NDArray[np.float16]:
-    if len(shape) == 1:
-        return fft.idct(np.frombuffer(lzma.decompress(packed), "<i2") * np.float32(step), norm="ortho").astype(
-            np.float16
-        )
-    low, high = np.frombuffer(lzma.decompress(packed), "u1").reshape(2, *shape[::-1]).astype(np.int32)
+def _unpack_controls(data: bytes, top: float, shape: list[int]) -> NDArray[np.floating]:
+    low, high = np.frombuffer(data, "u1").reshape(2, *shape[::-1]).astype(np.int32)
     folded = (low + 256 * high).T
     whole = ((folded >> 1) ^ -(folded & 1)).cumsum(axis=0, dtype=np.float32)
     bend, partials, noise = np.split(whole, [1, 1 + PARTIALS], axis=1)
-    decibels = step + 80 * np.log10(partials.clip(0.01) / PARTIAL_LEVELS)
-    return np.hstack([bend * BEND_STEP, decibels, noise * NOISE_STEP]).astype(np.float16)
+    decibels = top + 80 * np.log10(partials.clip(0.01) / PARTIAL_LEVELS)
+    return np.hstack([bend * BEND_STEP, decibels, noise * NOISE_STEP])

@@ -9,18 +9,18 @@ from score_audio.train.acoustics import GRID, RUN_UP
 
 def misread(rng: np.random.Generator, players: list[Player], lines: list[list[SceneNote]]) -> Cast:
     """`lines` has each player's true notes, timed from the start of the run-up. The cast's are on the scene's clock."""
-    all_blurred, all_thinned = rng.random() < 0.025, rng.random() < 0.03
+    all_blurred, missing = rng.random() < 0.035, rng.uniform(0.3, 0.9) if rng.random() < 0.13 else 0.003
     notes = [
         note._replace(player=player)
         for player, line in enumerate(lines)
-        for note in _misread(rng, line, all_blurred or rng.random() < 0.02, all_thinned or rng.random() < 0.025)
+        for note in _misread(rng, line, all_blurred or rng.random() < 0.02, missing)
     ]
     return Cast([Player(UNKNOWN, False) if rng.random() < 0.08 else player for player in players], notes)
 
 
-def _misread(rng: np.random.Generator, notes: list[SceneNote], blurred: bool, thinned: bool) -> list[SceneNote]:
+def _misread(rng: np.random.Generator, notes: list[SceneNote], blurred: bool, missing: float) -> list[SceneNote]:
     jitter = rng.uniform(0.1, 0.35) if blurred else rng.uniform(0.01, 0.06)
-    deleted = rng.uniform(0.2, 0.85) if thinned else 0.003
+    deleted = rng.uniform(0.2, 0.9) if rng.random() < 0.015 else missing
     wrong, out_of_tune = 0.3 if rng.random() < 0.02 else 0.002, rng.choice([0.025, 0.06, 0.12], p=[0.55, 0.35, 0.1])
     marked, written_length = rng.random() < 0.5, rng.random() < 0.4
     errors: dict[float, float] = {}
