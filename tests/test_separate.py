@@ -173,6 +173,15 @@ def test_a_part_still_gets_sound_where_its_notes_are_missing():
     assert sdr(play(low, 16000, 4.2, partials=5)[24000:], found[24000:]) > 3
 
 
+@BOTH
+def test_applause_before_between_and_after_the_music_stays_out_of_the_stems(separator):
+    notes = line("first", [72, 74], start=2) + line("first", [76, 77], start=8)
+    music, time = play(notes, 8000, 13), np.arange(13 * 8000) / 8000
+    clapping = (time < 1.5) | ((time > 4.5) & (time < 7.5)) | (time > 10.5)
+    applause = (np.random.default_rng(0).normal(0, 0.1, len(time)) * clapping).astype(np.float32)
+    assert sdr(music, separate(separator, aligned({"first": "violin"}, notes), music + applause, 8000)["first"][0]) > 20
+
+
 def test_the_result_is_the_same_on_any_number_of_cores(monkeypatch):
     alignment, _, mixture = duet(8000)
     monkeypatch.setattr(chunks, "CHUNK", 30)

@@ -1,10 +1,13 @@
 """Who plays what in a stretch of an aligned recording."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from score_audio.score.ornaments import neighbours
 from score_audio.separate.scene import LEAD, TAIL, Cast, Player, SceneNote
 from score_audio.stages import Alignment
+
+PAUSE = 3.0  # seconds with no note, beyond which the music has stopped
 
 
 class Casting:
@@ -12,6 +15,12 @@ class Casting:
         self.notes = alignment.notes
         self.players = {part.name: Player(part.instrument, part.section) for part in alignment.score.parts}
         self.onsets, self.offsets = np.array([(n.onset, n.offset) for n in self.notes]).reshape(-1, 2).T
+
+    def playing(self, seconds: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Whether there is music at each time, and so not only applause, talk or the room."""
+        started = np.searchsorted(self.onsets - LEAD, seconds, "right")
+        latest = np.maximum.accumulate(np.append(-np.inf, self.offsets))[started]
+        return (seconds < latest + TAIL) | (np.append(self.onsets, np.inf)[started] < latest + PAUSE)
 
     def between(self, begin: float, end: float, *, everyone: bool = False) -> tuple[list[str], Cast]:
         """The names of the parts that sound between two times, or of `everyone`, and their cast, timed from `begin`."""

@@ -79,7 +79,9 @@ class ChunkedSeparator(ABC):
                 names, cast = casting.between(begin, end, everyone=self.hears_everyone)
                 members = {name: [names.index(p) for p in parts if p in names] for name, parts in groups.items()}
                 if members := {name: players for name, players in members.items() if players}:
-                    waiting.append(pool.submit(self._stems, grid, grid.samples(audio, first, last), cast, members))
+                    music = casting.playing(np.arange(first, last) * grid.frame_seconds) | self.hears_everyone
+                    samples = grid.samples(audio, first, last)
+                    waiting.append(pool.submit(self._stems, grid, samples, music, cast, members))
                 else:
                     waiting.append(pool.submit(dict))
                 if len(waiting) > threads:
@@ -87,8 +89,11 @@ class ChunkedSeparator(ABC):
             while waiting:
                 yield waiting.popleft().result()
 
-    def _stems(self, grid: Grid, samples: Block, cast: Cast, members: dict[str, list[int]]) -> dict[str, Block]:
+    def _stems(
+        self, grid: Grid, samples: Block, music: NDArray[np.bool_], cast: Cast, members: dict[str, list[int]]
+    ) -> dict[str, Block]:
         spectra, inner = grid.transform(samples), slice(CONTEXT, -CONTEXT)
+        spectra[:, ~music] = 0  # or it might pass for notes that the score lacks
         _drop_loud_offset(spectra)
         masks = self.masks(Scene(grid, spectra, cast), list(members.values()))
         stems = (grid.overlap_add(spectra[:, inner] * mask[..., inner, :]) for mask in masks)

@@ -11,7 +11,7 @@ from score_audio.separate.templates import fit_players, list_templates
 
 
 class HarmonicSeparator(ChunkedSeparator):
-    version = "harmonic-2"
+    version = "harmonic-3"
 
     def masks(self, scene: Scene, groups: Sequence[list[int]]) -> Iterator[Matrix]:
         """Wiener masks. Above the fitted bins, a part has the share that it has in the octave below."""

@@ -27,7 +27,7 @@ class ScissorSeparator(ChunkedSeparator):
 
     @cached_property
     def version(self) -> str:
-        return f"scissor-2-{weights.fingerprint(self.path)}"
+        return f"scissor-3-{weights.fingerprint(self.path)}"
 
     @cached_property
     def network(self) -> "Scissor":
