@@ -8,6 +8,7 @@ from score_files import musicxml, note
 
 import score_audio
 from score_audio import api
+from score_audio.score.documents import load_tree
 from score_audio.score.kern import kern_to_mei
 from score_audio.score.musicxml import read_musicxml
 
@@ -38,7 +39,7 @@ def test_a_part_is_handed_over_and_written_out_with_its_trill_still_a_trill(tmp_
     if suffix == ".mei":
         (path := path.with_suffix(suffix)).write_bytes(kern_to_mei(KERN.encode()))
     elif suffix == ".mscz":
-        content = etree.tostring(score_audio.load_tree(path))
+        content = etree.tostring(load_tree(path))
         (path := path.with_suffix(suffix)).write_bytes(
             score_audio.convert_with_musescore(MUSESCORE, content, ".musicxml", suffix)
         )

@@ -91,6 +91,7 @@ def test_training_resumes_and_writes_weights_that_the_stage_loads(model, stage, 
         assert result.exit_code == 0, result.output
         steps.append(weights.read_weights(output, model)[2]["steps"])
     assert steps == [1, 2]
+    assert sys.float_info.min / 2 > 0  # subnormal numbers are no longer flushed
     state = weights.read_weights(tmp_path / "mine.checkpoint.safetensors", model)[1]
     assert {value.item() for name, value in state.items() if name.endswith(":step")} == {2}
     assert stage(output).network.config

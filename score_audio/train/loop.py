@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -62,14 +63,23 @@ def _optimisers(model: nn.Module) -> list[torch.optim.Optimizer]:
     ]
 
 
+@contextmanager
+def _subnormals_flushed() -> Iterator[None]:
+    """They are slow. The setting would change the caller's own arithmetic, so it is put back."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 def fit(recipe: Recipe, run: Run, report: Callable[[str], None], *, start: Path | None = None) -> None:
     """`start` has the weights to begin from, if there is no checkpoint yet.
 
     Under torchrun every process learns from data of its own, and the first one saves.
     """
-    with team(run.device) as (rank, size, device):
+    with team(run.device) as (rank, size, device), _subnormals_flushed():
         torch.manual_seed(run.seed)
-        torch.set_flush_denormal(True)
         source = run.checkpoint if run.checkpoint.exists() else start
         learner = _Learner(recipe, source, device)
         about, model = learner.about, learner.model
