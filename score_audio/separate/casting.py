@@ -16,7 +16,7 @@ class Casting:
         self.players = {part.name: Player(part.instrument, part.section) for part in alignment.score.parts}
         self.onsets, self.offsets = np.array([(n.onset, n.offset) for n in self.notes]).reshape(-1, 2).T
 
-    def playing(self, seconds: NDArray[np.float64]) -> NDArray[np.bool_]:
+    def playing(self, seconds: NDArray[np.floating]) -> NDArray[np.bool_]:
         """Whether there is music at each time, and so not only applause, talk or the room."""
         started = np.searchsorted(self.onsets - LEAD, seconds, "right")
         latest = np.maximum.accumulate(np.append(-np.inf, self.offsets))[started]

@@ -16,7 +16,7 @@ from score_audio.separate.scene import FINE_BINS, Scene
 if TYPE_CHECKING:
     from score_audio.separate.network import Scissor
 
-MOST_SCENES = 3  # at once, to bound memory
+MOST_SCENES = 2  # at once, to bound memory
 
 
 class ScissorSeparator(ChunkedSeparator):
