@@ -15,12 +15,15 @@ class Casting:
         self.notes = alignment.notes
         self.players = {part.name: Player(part.instrument, part.section) for part in alignment.score.parts}
         self.onsets, self.offsets = np.array([(n.onset, n.offset) for n in self.notes]).reshape(-1, 2).T
+        # By how many notes have started: the last of their offsets, and the next onset.
+        self._latest = np.maximum.accumulate(np.append(-np.inf, self.offsets))
+        self._next = np.append(self.onsets, np.inf)
 
     def playing(self, seconds: NDArray[np.floating]) -> NDArray[np.bool_]:
         """Whether there is music at each time, and so not only applause, talk or the room."""
         started = np.searchsorted(self.onsets - LEAD, seconds, "right")
-        latest = np.maximum.accumulate(np.append(-np.inf, self.offsets))[started]
-        return (seconds < latest + TAIL) | (np.append(self.onsets, np.inf)[started] < latest + PAUSE)
+        latest = self._latest[started]
+        return (seconds < latest + TAIL) | (self._next[started] < latest + PAUSE)
 
     def between(self, begin: float, end: float, *, everyone: bool = False) -> tuple[list[str], Cast]:
         """The names of the parts that sound between two times, or of `everyone`, and their cast, timed from `begin`."""

@@ -50,7 +50,7 @@ class ScissorSeparator(ChunkedSeparator):
         """Much of a scene's work is in steps too small to share, so cores do better with a scene each."""
         import torch
 
-        cores, _ = torch.get_num_threads(), self.network  # loaded once, before the threads ask for it
+        cores = torch.get_num_threads()
         scenes = min(cores, MOST_SCENES)
         torch.set_num_threads(cores // scenes)
         try:
