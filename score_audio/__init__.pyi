@@ -36,6 +36,7 @@ from .job import check_run as check_run
 from .keeping import keep_take as keep_take
 from .keeping import kept as kept
 from .keeping import results_beside as results_beside
+from .options import DeviceOptions as DeviceOptions
 from .options import RunOptions as RunOptions
 from .project import Project as Project
 from .score.assignment import Assignment as Assignment
@@ -66,5 +67,7 @@ from .stages import PlayedNote as PlayedNote
 from .stages import Progress as Progress
 from .stages import Revoicer as Revoicer
 from .stages import Separator as Separator
+from .weights.devices import current_device as current_device
+from .weights.devices import using_device as using_device
 
 __version__: str

@@ -1,12 +1,13 @@
 """A function for each command. Each checks all its input before any long work, and raises ScoreAudioError.
 
 `hooks` are extra plugins: Python files, modules or objects. `progress` is told each stage's name and share done.
-`notice` is told remarks before the work starts; without it they are in the result.
+`notice` is told remarks, such as the device in use, as they arise; without it they are in the result.
 The other options are listed in `options.py`.
 """
 
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -22,7 +23,15 @@ from score_audio.inputs import check_pair, read_corrected
 from score_audio.job import Command, make_job
 from score_audio.labels import Corrections
 from score_audio.manifest import MANIFEST, Input, Manifest
-from score_audio.options import AlignOptions, InspectOptions, RunOptions, SeparateOptions, TransferOptions, complete
+from score_audio.options import (
+    AlignOptions,
+    DeviceOptions,
+    InspectOptions,
+    RunOptions,
+    SeparateOptions,
+    TransferOptions,
+    complete,
+)
 from score_audio.pipeline import Pipeline, Report, no_report
 from score_audio.plan import plan_export
 from score_audio.plugins import Hooks, Plugins
@@ -30,6 +39,7 @@ from score_audio.project import Project
 from score_audio.result import Result
 from score_audio.score.model import Score
 from score_audio.solo import Transferred, transfer_file
+from score_audio.weights.devices import using_device
 
 if TYPE_CHECKING:
     from score_audio.evaluate.api import evaluate
@@ -57,7 +67,7 @@ __all__ = [
     "transfer",
 ]
 
-Notice = Callable[[str], None]  # told a sentence that the user should see before the long work starts
+Notice = Callable[[str], None]  # told a sentence that the user should see at once
 
 
 def inspect(score: str | Path, *, hooks: Hooks = (), **options: Unpack[InspectOptions]) -> Score:
@@ -115,12 +125,15 @@ def transfer(
     *,
     hooks: Hooks = (),
     progress: Report = no_report,
+    notice: Notice | None = None,
     **options: Unpack[TransferOptions],
 ) -> Transferred:
     """Replay a solo recording, which needs no score, on the instrument that `to` names or describes."""
     checked, report = complete(TransferOptions, options), partial(progress, "transfer")
-    with file_errors():
-        return transfer_file(Path(recording), to, Path(output), checked, Plugins(hooks), report)
+    remarks: list[str] = []
+    with file_errors(), using_device(checked["device"], notice or remarks.append):
+        done = transfer_file(Path(recording), to, Path(output), checked, Plugins(hooks), report)
+    return replace(done, remarks=(*done.remarks, *remarks))
 
 
 def export(name: str, folder: str | Path, *, hooks: Hooks = (), progress: Report = no_report) -> Result:
@@ -144,13 +157,20 @@ def export(name: str, folder: str | Path, *, hooks: Hooks = (), progress: Report
             return Result.of(project, output)
 
 
-def demo(folder: str | Path = DEMO_FOLDER, *, hooks: Hooks = (), progress: Report = no_report) -> Result:
+def demo(
+    folder: str | Path = DEMO_FOLDER,
+    *,
+    hooks: Hooks = (),
+    progress: Report = no_report,
+    notice: Notice | None = None,
+    **options: Unpack[DeviceOptions],
+) -> Result:
     """Render a short hymn into `folder`, then give its viola to a horn."""
     from score_audio.demo.inputs import write_inputs
 
-    with file_errors():
+    with file_errors(), using_device(complete(DeviceOptions, options)["device"]):
         score, recording = write_inputs(Path(folder).resolve(), partial(progress, "render the demo"))
-    return run(score, recording, folder, assign="viola=horn", hooks=hooks, progress=progress)
+    return run(score, recording, folder, assign="viola=horn", hooks=hooks, progress=progress, notice=notice, **options)
 
 
 def install(name: str, *, to: str | Path | None = None, hooks: Hooks = ()) -> str:
@@ -196,7 +216,7 @@ def _process(
             corrections = Corrections(job, inputs, path)
             job = corrections.with_labels()
             remarks = [*corrections.unused(), *(job.reassignment.remarks if job.reassignment else ())]
-            with locked(path):
+            with using_device(options["device"], notice or remarks.append), locked(path):
                 while notice and remarks:
                     notice(remarks.pop(0))
                 output = OutputFolder(path, Manifest.read(path) if (path / MANIFEST).exists() else inputs)

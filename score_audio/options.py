@@ -24,6 +24,12 @@ _PLUGIN = "One that `plugins` lists."
 _ASSIGNMENT = "PART=INSTRUMENT[:BARS]"
 
 
+class DeviceOptions(TypedDict, total=False):
+    device: Annotated[
+        Literal["auto", "cpu", "cuda", "mps"], About("Where the models run: auto takes a GPU.", default="auto")
+    ]
+
+
 class InspectOptions(TypedDict, total=False):
     movement: Annotated[int | None, About("Use this movement alone, counted from 1.", "N")]
     instrument: Annotated[Texts, About("Correct the instrument that a part was taken for.", "PART=NAME", ())]
@@ -36,7 +42,7 @@ class AlignOptions(InspectOptions, total=False):
     aligner: Annotated[str, About(_PLUGIN, "NAME", DEFAULT_ALIGNER)]
 
 
-class SeparateOptions(AlignOptions, total=False):
+class SeparateOptions(AlignOptions, DeviceOptions, total=False):
     stems: Annotated[Literal["parts", "sections", "families"], About("What shares a stem.", default="parts")]
     group: Annotated[Texts, About("Give these parts one stem.", "NAME=PART,PART", ())]
     only: Annotated[Texts, About("Write only these stems, and leave the rest in the residual.", "PART,PART", ())]
@@ -55,7 +61,7 @@ class _RevoiceOptions(TypedDict, total=False):
     revoicer: Annotated[str, About(_PLUGIN, "NAME", DEFAULT_REVOICER)]
 
 
-class TransferOptions(_RevoiceOptions, total=False):
+class TransferOptions(_RevoiceOptions, DeviceOptions, total=False):
     octave: Annotated[int | None, About("Move every note by this many octaves.", "N", None, (-3, 3))]
 
 

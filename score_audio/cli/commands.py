@@ -9,7 +9,14 @@ import score_audio
 from score_audio.builtin import DEMO_FOLDER
 from score_audio.cli.group import HOOKS, TRACEBACK, Main, hooks
 from score_audio.cli.options import Function, with_options
-from score_audio.options import AlignOptions, InspectOptions, RunOptions, SeparateOptions, TransferOptions
+from score_audio.options import (
+    AlignOptions,
+    DeviceOptions,
+    InspectOptions,
+    RunOptions,
+    SeparateOptions,
+    TransferOptions,
+)
 from score_audio.plugins import Plugins
 
 
@@ -36,10 +43,11 @@ def main() -> None:
 
 @main.command()
 @click.option("-o", "--output", "folder", default=DEMO_FOLDER, show_default=True, metavar="DIR", help="Where to write.")
-def demo(folder: str) -> None:
+@with_options(DeviceOptions)
+def demo(**options: Any) -> None:
     """Do the whole job on a short built-in piece."""
     click.echo("Old Hundredth, for string quartet. The recording is rendered by our synthesiser, not played by people.")
-    _show(score_audio.api.demo, folder=folder)
+    _show(score_audio.api.demo, **options, notice=click.echo)
 
 
 @main.command()
@@ -85,7 +93,7 @@ def run(**options: Any) -> None:
 @with_options(TransferOptions)
 def transfer(**options: Any) -> None:
     """Replay a solo recording, with no score, on another instrument."""
-    _show(score_audio.api.transfer, **options)
+    _show(score_audio.api.transfer, **options, notice=click.echo)
 
 
 @main.command()

@@ -12,6 +12,7 @@ from score_audio import weights
 from score_audio.audio.spectra import Spectra
 from score_audio.separate.chunks import ChunkedSeparator
 from score_audio.separate.scene import FINE_BINS, Scene
+from score_audio.weights.devices import current_device
 
 if TYPE_CHECKING:
     from score_audio.separate.network import Scissor
@@ -50,6 +51,7 @@ class ScissorSeparator(ChunkedSeparator):
         """Much of a scene's work is in steps too small to share, so cores do better with a scene each."""
         import torch
 
+        self.network.to(current_device())
         cores = torch.get_num_threads()
         scenes = min(cores, MOST_SCENES)
         torch.set_num_threads(cores // scenes)

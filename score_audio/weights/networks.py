@@ -28,5 +28,8 @@ def load_network(path: Path, model: str, kind: Callable[[Any], Network], config:
 
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the hardware has it, and otherwise float32."""
-    native = device.type == "cuda" or (device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16")))
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
