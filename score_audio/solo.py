@@ -37,6 +37,8 @@ def transfer_file(
     path = output.resolve()
     _check_output(path, recording)
     with open_recording(recording) as audio, revoicer.blame():
+        if check := getattr(revoicer.loaded, "check", None):
+            check(target)
         played = transfer(
             audio, target, revoicer.loaded, octave=octave, gain=options["gain"], seed=options["seed"], progress=progress
         )

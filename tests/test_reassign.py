@@ -252,6 +252,13 @@ def test_bars_with_nowhere_to_breathe_are_named_for_winds_at_the_scores_tempo():
     assert not remarks("viola=cello", 10)
 
 
+def test_remarks_on_an_excerpt_name_only_its_bars():
+    result = rewrite(duo([note(0, 50), note(4, 72), note(8, 50), note(20, 50)]), "viola=flute")
+    assert "bars 1, 3, 6" in result.remarks[0]
+    assert result.remarks_on([1, 2, 3]) == ("Flute plays notes in bar 3 an octave higher, to stay within its range.",)
+    assert not result.remarks_on([1])
+
+
 def test_chords_top_keeps_one_player_and_says_what_it_drops():
     score = duo([note(0, 60), note(0, 67), note(4, 62)])
     result = reassign(score, parse_assignments(score, ["viola=horn"], chords="top"))

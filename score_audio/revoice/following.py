@@ -9,6 +9,7 @@ from score_audio.audio.source import Audio, Block
 from score_audio.revoice.expression import BLOCK_FRAMES, measure_bend, measure_power
 from score_audio.revoice.latent import average, frame_hop
 from score_audio.revoice.placing import choose_room, place
+from score_audio.revoice.prompts import check_t5
 from score_audio.score.target import Target
 from score_audio.stages import Ensemble, PlayedNote, Progress, no_progress
 
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
 class Follower(ABC):
     @abstractmethod
     def player(self, notes: Sequence[PlayedNote], target: Target, **options: Any) -> "Player": ...
+
+    def check(self, target: Target) -> None:
+        """Refuse at once what could otherwise be refused only after aligning and separating."""
+        if target.prompt:
+            check_t5()
 
     def __call__(
         self,

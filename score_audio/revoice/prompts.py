@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -62,14 +63,19 @@ def read_with_t5(texts: Sequence[str]) -> Array:
     return torch.cat([3 * mean, greatest, torch.ones(len(texts), 1)], 1).numpy()
 
 
-@cache
-def load_t5() -> tuple[Any, Any]:
-    try:
-        from transformers import AutoTokenizer, T5EncoderModel, logging
-    except ImportError as error:
+def check_t5() -> None:
+    """Refuse free text where its extra is missing, without the seconds that importing it takes."""
+    if not find_spec("transformers"):
         raise ScoreAudioError(
             "free text needs T5; run `pip install 'score-audio[text]'`, or give the instrument's name alone"
-        ) from error
+        )
+
+
+@cache
+def load_t5() -> tuple[Any, Any]:
+    check_t5()
+    from transformers import AutoTokenizer, T5EncoderModel, logging
+
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:

@@ -1,7 +1,7 @@
 """Rewrite a score for other instruments, once: both the audio and the notation are made from the result."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, count, islice
 
@@ -28,7 +28,6 @@ class Change:
     lines: tuple[Line, ...]  # for each player, the old part's notes that they take, and what they play instead
     moves: Mapping[Note, tuple[Note, ...]]  # the same for all players together; () for a note that `top` leaves out
     keeps_chords: bool  # one string player or section has them as written; otherwise each has a note at a time
-    remarks: tuple[str, ...]  # sentences for the user
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +39,13 @@ class Reassignment:
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        """Chords split, octaves moved, and bars that are hard to play."""
-        return tuple(dict.fromkeys(remark for change in self.changes for remark in change.remarks))
+        """Sentences for the user: chords split, octaves moved, and bars that are hard to play."""
+        return self.remarks_on(self.score.order)
+
+    def remarks_on(self, bars: Iterable[int]) -> tuple[str, ...]:
+        """Those about some bars (as indices) alone, such as the ones that a recording has."""
+        played = set(bars)
+        return tuple(dict.fromkeys(line for change in self.changes for line in _remarks(self.score, change, played)))
 
 
 def reassign(score: Score, assignments: Iterable[Assignment]) -> Reassignment:
@@ -68,7 +72,7 @@ def reassign(score: Score, assignments: Iterable[Assignment]) -> Reassignment:
             players = _players(part, group[0].target, lines, seated, alone=alone)
             seated += players
             parts += players
-            changes |= {assignment: _change(score, part, assignment, players, lines) for assignment in group}
+            changes |= {assignment: _change(part, assignment, players, lines) for assignment in group}
     return Reassignment(replace(score, parts=tuple(parts)), tuple(changes[assignment] for assignment in assignments))
 
 
@@ -146,18 +150,20 @@ def _players(
     )
 
 
-def _change(
-    score: Score, old: Part, assignment: Assignment, players: tuple[Part, ...], lines: Sequence[Line]
-) -> Change:
+def _change(old: Part, assignment: Assignment, players: tuple[Part, ...], lines: Sequence[Line]) -> Change:
     own = tuple({note: new for note, new in line.items() if assignment.touches(note.bar)} for line in lines)
     moves = {
         note: tuple(line[note] for line in own if note in line) for note in old.notes if assignment.touches(note.bar)
     }
-    playing = [player.label for player, line in zip(players, own, strict=True) if line]
-    remarks = [f"The chords of {old.name} are split between {', '.join(playing)}."] if len(playing) > 1 else []
-    if thinned := {note.bar for note, new in moves.items() if not new}:
-        remarks.append(f"{players[0].label} plays only the top notes of {old.name} in {name_bars(score, thinned)}.")
-    played = set(score.order)
-    for player, line in zip(players, own, strict=True):
-        remarks += advise(score, assignment, player, [note for note in line.values() if note.bar in played])
-    return Change(assignment, players, own, moves, _chords(old, assignment) is None, tuple(remarks))
+    return Change(assignment, players, own, moves, _chords(old, assignment) is None)
+
+
+def _remarks(score: Score, change: Change, played: Collection[int]) -> Iterator[str]:
+    old, players = change.assignment.part, change.players
+    lines = [[note for note in line.values() if note.bar in played] for line in change.lines]
+    if len(playing := [player.label for player, notes in zip(players, lines, strict=True) if notes]) > 1:
+        yield f"The chords of {old} are split between {', '.join(playing)}."
+    if thinned := {note.bar for note, new in change.moves.items() if not new and note.bar in played}:
+        yield f"{players[0].label} plays only the top notes of {old} in {name_bars(score, thinned)}."
+    for player, notes in zip(players, lines, strict=True):
+        yield from advise(score, change.assignment, player, notes)
