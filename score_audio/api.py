@@ -42,20 +42,22 @@ from score_audio.solo import Transferred, transfer_file
 from score_audio.weights.devices import using_device
 
 if TYPE_CHECKING:
+    from score_audio.batch.api import batch
     from score_audio.evaluate.api import evaluate
 else:
 
     def __getattr__(name: str) -> object:
-        """`evaluate` imports the separators, which `inspect` and `export` should not wait for."""
-        if name != "evaluate":
+        """`batch` and `evaluate` import much that `inspect` and `export` should not wait for."""
+        if name not in ("batch", "evaluate"):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return import_module("score_audio.evaluate.api").evaluate
+        return getattr(import_module(f"score_audio.{name}.api"), name)
 
 
 __all__ = [
     "Result",
     "Transferred",
     "align",
+    "batch",
     "demo",
     "evaluate",
     "export",
@@ -183,8 +185,8 @@ def install(name: str, *, to: str | Path | None = None, hooks: Hooks = ()) -> st
 
 
 def plugins(*, hooks: Hooks = ()) -> Plugins:
-    """What is loaded: see its `names` and `offers`."""
-    return Plugins(hooks)
+    """What is loaded: see its `names` and `offers`. Given as `hooks`, it keeps its models from call to call."""
+    return Plugins.of(hooks)
 
 
 def _process(
@@ -197,7 +199,7 @@ def _process(
     progress: Report,
     notice: Notice | None,
 ) -> Result:
-    options, loaded = complete(RunOptions, given), Plugins(hooks)
+    options, loaded = complete(RunOptions, given), Plugins.of(hooks)
     with file_errors():
         files, path = (Path(score), Path(recording)), Path(folder).resolve()
         check_pair(*files, loaded)

@@ -50,5 +50,6 @@ def register_exporters(register: Register) -> None:
 
 @hookimpl
 def register_commands(register: Register) -> None:
+    register("batch", "score_audio.batch.command:batch", "Do `run` for each job of a CSV or TOML file.")
     register("train", "score_audio.train.command:train", "Train the separator or the re-voicer.")
     register("evaluate", "score_audio.evaluate.command:evaluate", "Score separators on multitracks.")

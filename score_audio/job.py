@@ -55,7 +55,7 @@ class Job:
 
 def check_run(score: str | Path, *, hooks: Hooks = (), **options: Unpack[RunOptions]) -> Job:
     """Refuse whatever `api.run` would, as far as can be told without the recording. Nothing is written."""
-    checked, plugins = complete(RunOptions, options), Plugins(hooks)
+    checked, plugins = complete(RunOptions, options), Plugins.of(hooks)
     with file_errors():
         return make_job("run", read_corrected(Path(score), plugins, checked), checked, plugins)
 

@@ -61,13 +61,14 @@ class Plugins:
 
     def __init__(self, hooks: Hooks = ()) -> None:
         self._manager = pluggy.PluginManager("score_audio")
+        self._hooks = list(dict.fromkeys([hooks] if isinstance(hooks, str) else hooks))
         self._revisions: dict[str, str] = {}
         self._manager.add_hookspecs(hookspecs)
         self._manager.register(builtin, BUILT_IN)
         for entry in sorted(entry_points(group="score_audio"), key=lambda entry: entry.name):
             with _blame(entry.name, "loading"):
                 self._add(entry.load(), entry.name)
-        for plugin in dict.fromkeys([hooks] if isinstance(hooks, str) else hooks):
+        for plugin in self._hooks:
             if isinstance(plugin, str | Path):
                 self._add_file(Path(plugin))
             else:
@@ -79,6 +80,14 @@ class Plugins:
             hook = f"register_{kind.replace(' ', '_').replace('-', '')}s"
             for implementation in getattr(self._manager.hook, hook).get_hookimpls():
                 self._call(implementation, hook, register=partial(self._offer, kind, implementation.plugin_name))
+
+    @classmethod
+    def of(cls, hooks: Hooks) -> "Plugins":
+        """Plugins that are given as `hooks` serve again, with the models that they have loaded."""
+        return hooks if isinstance(hooks, Plugins) else cls(hooks)
+
+    def __iter__(self) -> Iterator[object]:
+        return iter(self._hooks)
 
     @property
     def names(self) -> list[str]:

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from fakes import NEW_LEVEL, RATE, SHARES, Job, contents, read, write_noise
 from reaper_player import chunk, grid, item, outline, parse, play, project, source, track
 
-from score_audio import ScoreAudioError, api, run_batch
+from score_audio import ScoreAudioError, api
 from score_audio.cli import main
 from score_audio_reaper import register_commands
 from score_audio_reaper.projects import process
@@ -263,7 +263,7 @@ def test_a_folder_is_done_past_its_failures_without_backups_or_our_own_files(stu
     (studio.folder / "a.rpp").write_bytes(project(good)[:-20])
 
     def statuses():
-        batch = process([studio.folder, studio.folder / "b.RPP"], hooks=[studio.fakes])
+        batch = process([studio.folder, studio.folder / "b.RPP"], hooks=[studio.fakes], workers=0)
         return {outcome.name.removeprefix(f"{studio.folder}/"): outcome.status for outcome in batch.outcomes}
 
     first = {"-it's `Ω` \"=.rpp": "done", "a.rpp": "failed", "b-autosave.rpp": "skipped", "b.RPP": "done"}
@@ -285,18 +285,8 @@ def test_a_dry_run_shows_the_plan_and_a_summary_and_writes_nothing(studio, monke
     assert "Recording: track 1 'Quartet', from 2.00 s to 15.00 s: 1 item of hymn.wav" in result.output
     assert "Assignments: viola=horn" in result.output
     *_, count, done, failed = result.output.splitlines()
-    assert (count, done) == ("Nothing was written. 1 done, 1 failed:", "  done    song.rpp: would save song.stems.rpp")
-    assert failed.startswith("  failed  gone.rpp: ")
-
-
-def test_a_batch_outlives_any_fault_but_stops_when_interrupted():
-    def interrupt():
-        raise KeyboardInterrupt
-
-    told = []
-    with pytest.raises(KeyboardInterrupt):
-        run_batch([("a", lambda: 1 / 0), ("b", lambda: ["fine"]), ("c", interrupt), ("d", list)], told.append)
-    assert [(outcome.name, outcome.status) for outcome in told] == [("a", "failed"), ("b", "done")]
+    assert (count, done) == ("Nothing was written. 1 done, 1 failed:", "  done    song.rpp  would save song.stems.rpp")
+    assert failed.startswith("  failed  gone.rpp  ")
 
 
 def test_real_projects_lose_no_line_but_their_sources_mute(studio, real_data):

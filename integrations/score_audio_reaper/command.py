@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-import score_audio
-from score_audio import RunOptions, with_options
+from score_audio import BatchOptions, RunOptions, show_batch, with_options
 
 
 @click.group()
@@ -20,16 +19,13 @@ def reaper() -> None:
 @click.option("--track", metavar="NAME|NUMBER", help="The track that holds the recording.")
 @click.option("--tempo-map", is_flag=True, help="Replace the tempo map, so that the grid follows the players.")
 @click.option("--dry-run", is_flag=True, help="Show the plan, and write nothing.")
+@with_options(BatchOptions)
 @with_options(RunOptions)
 def process(**options: Any) -> None:
     """Save a copy of each project, with stems in place of its recording."""
     from score_audio_reaper.projects import process
 
-    with score_audio.progress_bars() as progress:
-        batch = process(**options, hooks=score_audio.hooks(), progress=progress, told=click.echo)
-    click.echo("\n" + "Nothing was written. " * options["dry_run"] + batch.summary())
-    if batch.having("failed"):
-        click.get_current_context().exit(1)
+    show_batch(process, "Nothing was written. " * options["dry_run"], **options)
 
 
 @reaper.command(hidden=True)

@@ -3,16 +3,18 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path, PurePath
 from typing import Unpack
 
-from score_audio import Batch, RunOptions, ScoreAudioError, Skip, file_errors, run_batch
+from score_audio import Batch, BatchJob, Outcome, RunOptions, ScoreAudioError, Skip, Toolbox, file_errors, run_batch
 from score_audio_reaper.beats import measures
+from score_audio_reaper.cuts import find_cuts
 from score_audio_reaper.rpp import Chunk, Document, key
-from score_audio_reaper.separation import Report, Separation, is_output_folder, send_channels
+from score_audio_reaper.separation import Report, Separation, is_output_folder, results_folder, send_channels
 from score_audio_reaper.tempo import TempoMap
 from score_audio_reaper.timeline import Source, find_source, innermost, open_folders, source_type
 from score_audio_reaper.tracks import folder_line, is_ours
@@ -29,27 +31,50 @@ def process(
     track: str | None = None,
     tempo_map: bool = False,
     dry_run: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
     hooks: Sequence[object] = (),
     progress: Report = lambda stage, done: None,
-    told: Callable[[object], None] | None = None,
+    notice: Callable[[str], None] | None = None,
+    told: Callable[[Outcome], None] | None = None,
     **options: Unpack[RunOptions],
 ) -> Batch:
-    """`projects` are files, or folders to search. Each outcome is `told` at once. `options` are those of `api.run`."""
-    settings = _Settings(score, track, tempo_map, dry_run, hooks, progress, options)
+    """`projects` are files, or folders to search. `options` are those of `api.run`, and the rest as in `api.batch`."""
     projects = [projects] if isinstance(projects, str | Path) else projects
     with file_errors():
         found = {path.resolve(): path for given in projects for path in _projects_at(Path(given))}
-    return run_batch(((str(path), partial(_process, path, settings)) for path in found.values()), told)
+    if dry_run or (len(found) == 1 and workers is None and scheduler is None):
+        workers, scheduler = 0, None  # here, where each stage's progress can be shown
+    if labels := options.get("labels"):
+        options["labels"] = Path(labels).absolute()
+    settings = _Settings(Path(score).absolute() if score else None, track, tempo_map, dry_run, options)
+
+    def job(given: Path) -> BatchJob:
+        path = given.parent.resolve() / given.name
+        if workers == 0:
+            return BatchJob(
+                str(given), partial(_process, path, settings, lambda s, done: progress(f"{given}: {s}", done))
+            )
+        return BatchJob(str(given), partial(_process, path, settings, lambda *_: None), _results_folder(path, track))
+
+    return run_batch(
+        map(job, found.values()),
+        workers=workers,
+        scheduler=scheduler,
+        hooks=hooks,
+        device=options.get("device", "auto"),
+        told=told,
+        progress=progress,
+        notice=notice,
+    )
 
 
 @dataclass(frozen=True)
 class _Settings:
-    score: str | Path | None
+    score: Path | None
     track: str | None
     tempo_map: bool
     dry_run: bool
-    hooks: Sequence[object]
-    progress: Report
     options: RunOptions
 
 
@@ -63,12 +88,19 @@ def _projects_at(given: Path) -> Iterator[Path]:
     yield from found or [given]
 
 
-def _process(given: Path, settings: _Settings) -> list[str]:
-    path = given.parent.resolve() / given.name
+def _results_folder(path: Path, track: str | None) -> Path | None:
+    """Versions of a project with the same edit share theirs."""
+    with suppress(Exception):  # its job will report it
+        project = _read(path, track).root
+        return results_folder(path, find_cuts(find_source(project, track).items, project, path.parent))
+    return None
+
+
+def _process(path: Path, settings: _Settings, progress: Report, toolbox: Toolbox) -> list[str]:
     document = _read(path, settings.track)
     project = document.root
     source = find_source(project, settings.track)
-    separation = Separation.plan(path, project, source, settings.score, settings.hooks)
+    separation = Separation.plan(path, project, source, settings.score, toolbox.plugins())
     lines = separation.check(settings.options)
     if settings.tempo_map:
         lines.append("The tempo map is replaced." + " Its MIDI items will follow the new one." * _has_midi(project))
@@ -78,7 +110,7 @@ def _process(given: Path, settings: _Settings) -> list[str]:
     stems = separation.run(
         settings.options,
         lambda media: PurePath(os.path.relpath(media, path.parent)),
-        lambda stage, done: settings.progress(f"{given}: {stage}", done),
+        progress,
     )
     _stand_in(project, source, stems.tracks)
     if settings.tempo_map:

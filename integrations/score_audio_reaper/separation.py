@@ -1,7 +1,7 @@
 """From a track of a user's project to the tracks that stand in for it, whether it is a file or is open in REAPER."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,17 +44,15 @@ class Separation:
     cuts: Sequence[Cut]
     score: Path
     folder: Path
-    hooks: Sequence[object]
+    hooks: Iterable[object]
 
     @classmethod
     def plan(
-        cls, path: Path, project: Chunk, source: Source, score: str | Path | None, hooks: Sequence[object]
+        cls, path: Path, project: Chunk, source: Source, score: str | Path | None, hooks: Iterable[object]
     ) -> "Separation":
         """It reads no sound, and writes nothing."""
         cuts = find_cuts(source.items, project, path.parent)
-        edit = [(cut.file.name, cut.section, cut.item.offset, cut.item.length) for cut in cuts]
-        folder = results_beside(path, cuts[0].file.stem, edit)
-        return cls(source, cuts, Path(score or _score_beside(path, hooks)), folder, hooks)
+        return cls(source, cuts, Path(score or _score_beside(path, hooks)), results_folder(path, cuts), hooks)
 
     def check(self, options: RunOptions) -> list[str]:
         """Read the score and the options, and say what would be done."""
@@ -86,6 +84,11 @@ class Separation:
         return Stems(tracks, alignment, [*describe(alignment), *result.remarks])
 
 
+def results_folder(project: Path, cuts: Sequence[Cut]) -> Path:
+    edit = [(cut.file.name, cut.section, cut.item.offset, cut.item.length) for cut in cuts]
+    return results_beside(project, cuts[0].file.stem, edit)
+
+
 def is_output_folder(folder: Path) -> bool:
     return (folder / "project.json").is_file() and (folder / "alignment.json").is_file()
 
@@ -96,7 +99,7 @@ def send_channels(track: Chunk) -> int:
     return pairs << 10 if pairs > 1 else 0
 
 
-def _score_beside(project: Path, hooks: Sequence[object]) -> Path:
+def _score_beside(project: Path, hooks: Iterable[object]) -> Path:
     """The only one in its folder, or the only one with its name."""
     suffixes = api.plugins(hooks=hooks).offers["score reader"]
     files = (file for file in sorted(project.parent.iterdir()) if file.is_file() and not file.name.startswith("."))

@@ -40,7 +40,7 @@ class _Choice:
         gpu = "mps" if platform.system() == "Darwin" else "cuda"
         name = self.name if self.name != "auto" else "cpu" if _obstacle(gpu) else gpu
         self.notice(f"Device: {name}" + (f" ({torch.cuda.get_device_name()})." if name == "cuda" else "."))
-        if self.name == "auto" and name == "cpu" and _has_gpu():
+        if self.name == "auto" and name == "cpu" and has_gpu():
             self.notice(f"There is a GPU, but {_obstacle(gpu)}.")
         return torch.device(name)
 
@@ -88,7 +88,7 @@ def _obstacle(gpu: str) -> str | None:
 
 
 @cache
-def _has_gpu() -> bool:
+def has_gpu() -> bool:
     """Whatever torch thinks. One that the user or a scheduler has hidden does not count."""
     if platform.system() == "Darwin":
         return "ARM64" in platform.version()  # unlike machine(), also true of a Python built for Intel
