@@ -56,13 +56,9 @@ class Cache:
         self.folder.save()
 
     def _worth_keeping(self, stage: str) -> bool:
-        """Whether the user may want a stale result back: a take, a correction, or another choice of stems."""
-        old = self.folder.manifest.stages[stage]
-        if stage == "separate":
-            new = self.plan.get(stage)
-            return new is not None and (new.needs, new.settings["version"]) == (old.needs, old.settings["version"])
+        """Whether the user may want a stale result back: it was costly, or is a take or a correction."""
         if stage == "align":
-            return bool(old.settings["anchors"])
+            return bool(self.folder.manifest.stages[stage].settings["anchors"])
         return not stage.startswith(("score", "recording", "minus")) and stage != f"export {LABELS}"
 
     def _stale(self) -> list[str]:

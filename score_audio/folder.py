@@ -1,20 +1,22 @@
 """The output folder. Results enter it whole, and nothing that a user might want leaves it."""
 
 import os
-import shutil
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from score_audio.disk import move, publish, remove_if_empty, remove_tree, sync_file, sync_folders
 from score_audio.errors import ScoreAudioError
-from score_audio.kept_names import KEPT, kept_files
+from score_audio.kept_names import KEPT
 from score_audio.manifest import MANIFEST, Fingerprint, Manifest, Record
 from score_audio.plugins import Offer
 from score_audio.project import ALIGNMENT, INPUTS, MINUS, MIX, NOTES, REVOICED, STEMS, UNISONS
+from score_audio.versions import VERSIONS, finish_versions, make_version
 
-VERSIONS = "versions"
 LOCK = ".score-audio.lock"
 SCRATCH = ".score-audio.tmp"  # inside the folder, so that moving a file out of it is atomic
 OURS = {MANIFEST, ALIGNMENT, NOTES, INPUTS, STEMS, UNISONS, MINUS, REVOICED, MIX, "report.html", LOCK, SCRATCH}
@@ -29,13 +31,16 @@ def check_folder(path: Path, *, inputs: Sequence[Path], exporters: Iterable[str]
     places = {place for given in inputs for place in (given.resolve(), given.parent.resolve() / given.name)}
     if (path / MANIFEST).exists():
         manifest = Manifest.read(path)
-        ours |= {Path(name).parts[0] for record in manifest.stages.values() for name in record.files}
+        ours |= {Path(name).parts[0] for name in manifest.files()}
         # Our own copy of an input is up to date with itself, so no run that is given it replaces it.
         places -= {given.parent.resolve() / given.name for given in inputs} & _intact_copies(path, manifest)
     elif path.exists():
-        expected = places | {other.resolve() for other in others}
+        expected = [place for place in (*places, *others) if place.exists()]
         for entry in sorted(path.iterdir()):
-            if entry not in expected and not entry.name.lower().startswith(LITTER):
+            # Not by name, which on Windows and macOS may have been typed in another letter case.
+            if not entry.name.lower().startswith(LITTER) and not (
+                entry.exists() and any(map(entry.samefile, expected))
+            ):
                 raise ScoreAudioError(f"{path} holds other files, such as {entry.name}; choose a new or empty folder")
     outputs = [path / name for name in ours if (path / name).exists()]
     for place in filter(Path.exists, places):
@@ -69,29 +74,31 @@ def _intact_copies(path: Path, manifest: Manifest) -> set[Path]:
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Hold the folder for one run. The system frees the lock if the process dies. If unused, it is not left behind."""
-    made = [folder for folder in (path, *path.parents) if not folder.exists()]
-    path.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path / LOCK)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout as error:
-        raise ScoreAudioError(f"another run is using {path}; wait for it, or choose another folder") from error
-    try:
-        shutil.rmtree(path / SCRATCH, ignore_errors=True)  # a killed run's, which may be gigabytes
+    with ExitStack() as undo:  # each step of which is taken even if Ctrl-C stops the one before
+        undo.callback(remove_if_empty, [folder for folder in (path, *path.parents) if not folder.exists()])
+        path.mkdir(parents=True, exist_ok=True)
+        try:
+            undo.enter_context(FileLock(path / LOCK, blocking=False))
+        except Timeout as error:
+            raise ScoreAudioError(f"another run is using {path}; wait for it, or choose another folder") from error
+        undo.callback(_remove_lone_lock, path)
+        undo.callback(remove_tree, path / SCRATCH)
+        remove_tree(path / SCRATCH)  # a killed run's, which may be gigabytes
+        finish_versions(path)
         yield
-    finally:
-        shutil.rmtree(path / SCRATCH, ignore_errors=True)
-        with suppress(OSError):  # Windows removes the file on release, and not before
-            if list(path.iterdir()) == [path / LOCK]:
-                (path / LOCK).unlink()
-        lock.release()
-        _remove_if_empty(made)
+
+
+def _remove_lone_lock(path: Path) -> None:
+    with suppress(OSError):  # Windows removes the file on release, and not before
+        if list(path.iterdir()) == [path / LOCK]:
+            (path / LOCK).unlink()
 
 
 class OutputFolder:
     """A locked folder. project.json names a file before it arrives, and until it has gone.
 
     So a run killed at any moment leaves at worst a missing file, which the next run makes again.
+    Each step is on the disk before the next begins, so a power cut leaves the same.
     """
 
     def __init__(self, path: Path, manifest: Manifest) -> None:
@@ -101,7 +108,7 @@ class OutputFolder:
     def scratch(self, name: str) -> Path:
         """An empty folder to work in."""
         folder = self.path / SCRATCH / name
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_tree(folder)
         folder.mkdir(parents=True)
         return folder
 
@@ -124,68 +131,49 @@ class OutputFolder:
         """Move in every file under `source` as the result of `stage`, whose earlier result has been removed."""
         names = _files_under(source)
         self.remove([], strangers=[name for name in names if os.path.lexists(self.path / name)])
-        files = {name: Fingerprint.of(source / name) for name in names}
+        with ThreadPoolExecutor(8) as pool:  # a drive takes several small files in the time of one
+            files = dict(zip(names, pool.map(_settled, (source / name for name in names)), strict=True))
         self.manifest.stages[stage] = record.model_copy(update={"files": files})
         self.save()
         for name in names:
-            _room_for(self.path / name)
-            (source / name).replace(self.path / name)
+            move(source / name, self.path / name)
+        sync_folders(self.path, names)
 
     def remove(self, stages: Sequence[str], *, keep: bool = False, strangers: Sequence[str] = ()) -> None:
         """Take results out. They become a version if `keep` is set, or if the user has had a hand in any."""
         leaving = [*self._present(stages), *strangers]
         if leaving and (keep or strangers or any(map(self.edited, stages))):
-            self._make_version(leaving)
+            self.versions.append(make_version(self.path, self.manifest, leaving, self.scratch("version")))
         for name in leaving:
             (self.path / name).unlink(missing_ok=True)
-            _remove_if_empty(self.path / parent for parent in Path(name).parents[:-1])
+        # Also those that a killed run emptied.
+        names = [name for stage in stages for name in self.manifest.stages[stage].files]
+        remove_if_empty(sorted({self.path / up for name in names for up in Path(name).parents[:-1]}, reverse=True))
+        if leaving:
+            sync_folders(self.path, leaving)
         for stage in stages:
             del self.manifest.stages[stage]
 
     def save(self) -> None:
-        draft = self.scratch("manifest") / MANIFEST
-        self.manifest.write(draft)
-        draft.replace(self.path / MANIFEST)
+        content, path = self.manifest.encode(), self.path / MANIFEST
+        if not path.exists() or path.read_bytes() != content:
+            draft = self.scratch("manifest") / MANIFEST
+            draft.write_bytes(content)
+            publish(draft, path)
 
     def _present(self, stages: Iterable[str]) -> list[str]:
         return [name for stage in stages for name in self.manifest.stages[stage].files if (self.path / name).is_file()]
 
-    def _make_version(self, leaving: Sequence[str]) -> None:
-        """A version has the folder's whole layout, so that an export's relative links still find their media."""
-        version = self._next_version()
-        for name in [*self._present(self.manifest.stages), *kept_files(self.path, self.manifest)]:
-            if name not in leaving:
-                share(self.path / name, _room_for(version / name))
-        self.manifest.write(_room_for(version / MANIFEST))
-        for name in leaving:
-            (self.path / name).rename(_room_for(version / name))
-        self.versions.append(version)
-
-    def _next_version(self) -> Path:
-        numbers = [entry.name.partition("-")[0] for entry in (self.path / VERSIONS).glob("*")]
-        number = 1 + max((int(text) for text in numbers if text.isdecimal()), default=0)
-        mixed = "+".join(Path(name).stem for name in self._present(self.manifest.stages) if name.startswith(REVOICED))
-        return self.path / VERSIONS / f"{number:02}-{mixed[:48].rstrip('.') or 'earlier'}"
-
 
 def _files_under(folder: Path) -> list[str]:
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    """By the names that they were given. On exFAT and HFS+, macOS takes accents apart and adds files of its own."""
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("._"))
+    names = (path.relative_to(folder).as_posix() for path in files)
+    return sorted(
+        whole if (folder / (whole := unicodedata.normalize("NFC", name))).exists() else name for name in names
+    )
 
 
-def _remove_if_empty(folders: Iterable[Path]) -> None:
-    for folder in folders:
-        with suppress(OSError):  # it still holds something
-            folder.rmdir()
-
-
-def _room_for(path: Path) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path
-
-
-def share(source: Path, target: Path) -> None:
-    """A hard link takes no room, but some drives (exFAT, many network shares) have none."""
-    try:
-        target.hardlink_to(source.resolve())
-    except OSError:
-        shutil.copy2(source, target)
+def _settled(file: Path) -> Fingerprint:
+    sync_file(file)
+    return Fingerprint.of(file)

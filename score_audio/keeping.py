@@ -5,8 +5,10 @@ import hashlib
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from score_audio.folder import share
+from score_audio.disk import copy, move, remove_if_empty, sync_folders
+from score_audio.folder import SCRATCH
 from score_audio.hashing import checksum
 from score_audio.kept_names import kept_names, take_name
 from score_audio.manifest import MANIFEST, Manifest
@@ -31,7 +33,7 @@ def kept(project: Project) -> Project:
         return all(filecmp.cmp(file, place) for file, place in pairs if place.exists())
 
     home = next(filter(is_free, (folder / (usual + f"-{number}" * (number > 1)) for number in count(1))))
-    places = {folder / name: _keep(folder / name, home / place) for name, place in names.items()}
+    places = {folder / name: _keep(folder / name, home / place, folder) for name, place in names.items()}
     return replace(
         project,
         recording_path=places[project.recording_path],
@@ -42,14 +44,16 @@ def kept(project: Project) -> Project:
 
 def keep_take(file: Path, folder: Path) -> Path:
     """Put a new re-voiced file in an output folder, beside those of other takes."""
-    return _keep(file, folder / take_name(file.stem, checksum(file)))
+    return _keep(file, folder / take_name(file.stem, checksum(file)), folder)
 
 
-def _keep(file: Path, place: Path) -> Path:
+def _keep(file: Path, place: Path, folder: Path) -> Path:
+    """A copy, since a hard link would follow the user's edits of either name."""
     if not place.exists():
-        place.parent.mkdir(parents=True, exist_ok=True)
-        draft = place.with_name(f".{place.name}.tmp")  # a copy may be interrupted
-        draft.unlink(missing_ok=True)
-        share(file, draft)
-        draft.rename(place)
+        (folder / SCRATCH).mkdir(exist_ok=True)  # which the next run clears, if this one is killed
+        with TemporaryDirectory(dir=folder / SCRATCH) as scratch:
+            copy(file, Path(scratch, place.name))
+            move(Path(scratch, place.name), place)
+        remove_if_empty([folder / SCRATCH])
+        sync_folders(folder, [place.relative_to(folder).as_posix()])
     return place

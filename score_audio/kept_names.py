@@ -7,6 +7,7 @@ from score_audio.manifest import MANIFEST, Manifest
 from score_audio.project import ALIGNMENT, REVOICED
 
 KEPT = "kept"
+KEPT_STAGES = ("align", "recording", "separate", "re-voice")  # prefixes
 DIGITS = 10
 
 
@@ -18,7 +19,7 @@ def kept_names(manifest: Manifest) -> tuple[str, dict[str, str]]:
     sums = {
         name: fingerprint.checksum
         for stage, record in manifest.stages.items()
-        if stage.startswith(("align", "recording", "separate", "re-voice"))
+        if stage.startswith(KEPT_STAGES)
         for name, fingerprint in record.files.items()
         if name == ALIGNMENT or "/" in name
     }
@@ -28,11 +29,11 @@ def kept_names(manifest: Manifest) -> tuple[str, dict[str, str]]:
     return f"{KEPT}/{home}", {name: name for name in [*shared, MANIFEST]} | takes
 
 
-def kept_files(folder: Path, manifest: Manifest) -> list[str]:
-    """Those that are there, also in the numbered folders that the user's edits have made necessary."""
+def kept_files(folder: Path, manifest: Manifest) -> list[tuple[str, str]]:
+    """Each result's name, and that of a kept file for it. The user's edits may have made numbered folders necessary."""
     home, names = kept_names(manifest)
-    files = (copy / name for copy in folder.glob(f"{home}*") for name in names.values())
-    return [file.relative_to(folder).as_posix() for file in files if file.is_file()]
+    files = ((name, copy / place) for copy in sorted(folder.glob(f"{home}*")) for name, place in names.items())
+    return [(name, file.relative_to(folder).as_posix()) for name, file in files if file.is_file()]
 
 
 def take_name(stem: str, checksum: str) -> str:

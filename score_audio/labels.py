@@ -9,13 +9,14 @@ from score_audio.inputs import check_file
 from score_audio.job import Job
 from score_audio.manifest import MANIFEST, Manifest
 from score_audio.stages import Anchor
+from score_audio.versions import latest_version
 
 
 class Corrections:
     """Those that a folder holds from earlier runs on this score and recording."""
 
     def __init__(self, job: Job, inputs: Manifest, folder: Path) -> None:
-        self._job = job
+        self._job, self._folder = job, folder
         stages = Manifest.read(folder).stages if (folder / MANIFEST).exists() else {}
         settings = stages["align"].settings if "align" in stages else {}
         same = (settings.get("score"), settings.get("recording")) == (job.digest, inputs.recording.sha256)
@@ -32,12 +33,21 @@ class Corrections:
         job, labels = self._job, self._job.options["labels"]
         if labels is None:
             return job
-        check_file(Path(labels), "label file")
-        if self._edited.get(Path(labels).resolve(), True):
-            return replace(job, anchors=read_anchors(job.score, job.options["anchor"], Path(labels)))
+        file = self._moved(Path(labels)) or Path(labels)
+        check_file(file, "label file")
+        if self._edited.get(file.resolve(), True):
+            return replace(job, anchors=read_anchors(job.score, job.options["anchor"], file))
         retyped = {(anchor.bar, anchor.pass_number) for anchor in job.anchors}
         kept = [anchor for anchor in self._anchors if (anchor.bar, anchor.pass_number) not in retyped]
         return replace(job, anchors=in_order(job.score, [*kept, *job.anchors]))
+
+    def _moved(self, given: Path) -> Path | None:
+        """Where the edited file went, if the run that took it was stopped before writing new labels."""
+        name, version = f"{LABELS}/{given.name}", latest_version(self._folder)
+        if given.exists() or given.resolve() != self._folder / name or not version or not (version / name).is_file():
+            return None
+        ours = Manifest.read(version).files().get(name)
+        return None if ours and ours.matches(version / name) else version / name
 
     def unused(self) -> list[str]:
         """Sentences for a user who has corrected the alignment, and has not said so this time."""

@@ -74,6 +74,9 @@ class Manifest(_Header):
     def by_role(self) -> dict[str, Input]:
         return {"score": self.score, "recording": self.recording}
 
+    def files(self) -> dict[str, Fingerprint]:
+        return {name: fingerprint for record in self.stages.values() for name, fingerprint in record.files.items()}
+
     @classmethod
     def read(cls, folder: Path) -> Self:
         path = folder / MANIFEST
@@ -90,6 +93,6 @@ class Manifest(_Header):
         except ValueError as error:
             raise ScoreAudioError(f"{path} is damaged or is another program's; use a new output folder") from error
 
-    def write(self, path: Path) -> None:
+    def encode(self) -> bytes:
         """With `json`, because pydantic refuses file names that are not UTF-8."""
-        path.write_text(json.dumps(self.model_dump(), indent=1), encoding="utf-8")
+        return json.dumps(self.model_dump(), indent=1).encode()

@@ -1,6 +1,5 @@
 """Run the stages in order, each only if its stored result is out of date."""
 
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property, lru_cache, partial
@@ -13,6 +12,7 @@ from score_audio.audio.source import Audio, Block
 from score_audio.audio.writing import write_wav
 from score_audio.builtin import LABELS
 from score_audio.cache import Cache
+from score_audio.disk import copy
 from score_audio.errors import ScoreAudioError
 from score_audio.folder import OutputFolder
 from score_audio.handover import Handover
@@ -23,7 +23,6 @@ from score_audio.plugins import Offer, Plugins
 from score_audio.project import (
     ALIGNMENT,
     ALIGNMENT_JSON,
-    INPUTS,
     MIX,
     NOTES,
     UNISONS,
@@ -58,7 +57,7 @@ class Pipeline:
 
     def run(self) -> None:
         job, cache = self.job, self.cache
-        check_space(self.folder.path, job, cache.inputs, [stage for stage in cache.plan if not cache.is_fresh(stage)])
+        check_space(job, cache)
         self._stage("align", self._align)
         self._copy_inputs()
         # At once, since the labels are the remedy if the later stages show that the alignment is wrong.
@@ -99,8 +98,7 @@ class Pipeline:
         for role, given in self.cache.inputs.by_role().items():
             if not self.cache.is_fresh(role):
                 scratch = self.folder.scratch("stage")
-                (scratch / INPUTS).mkdir()
-                shutil.copyfile(given.path, scratch / input_file(role, given))
+                copy(Path(given.path), scratch / input_file(role, given))
                 self.cache.store(role, scratch)
 
     def _notify(self, hook: str) -> None:

@@ -51,6 +51,7 @@ def _plan_align(job: Job, inputs: Manifest) -> Record:
         **_model(job.aligner),
         score=job.digest,
         recording=inputs.recording.sha256,
+        frames=inputs.frames,  # another decoder may make other sound of the same file
         movement=job.options["movement"],
         instruments={part.name: part.instrument for part in job.score.parts},
         anchors=[asdict(anchor) for anchor in job.anchors],

@@ -1,47 +1,57 @@
 """Refuse at once a job whose results will not fit on the disk."""
 
 import shutil
-from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from score_audio.cache import Cache
+from score_audio.disk import Drive
 from score_audio.errors import ScoreAudioError
 from score_audio.job import Job
+from score_audio.kept_names import KEPT_STAGES, kept_files
 from score_audio.manifest import Manifest
 from score_audio.score.passage import visits
 
 SPARE = 1.05  # for the tables and the exports
 
 
-def check_space(folder: Path, job: Job, inputs: Manifest, stages: Iterable[str]) -> None:
-    """`stages` are those to be made. What they replace stays until they are whole, so it frees nothing."""
-    needed, free = SPARE * sum(_size(stage, job, inputs) for stage in stages), shutil.disk_usage(folder).free
-    if job.reassignment and not _has_hard_links(folder):
-        needed *= 2  # `run` also keeps the sound under kept/
+def check_space(job: Job, cache: Cache) -> None:
+    """What the run replaces goes to a version, so it frees nothing."""
+    folder, due = cache.folder, [stage for stage in cache.plan if not cache.is_fresh(stage)]
+    if not due:
+        return
+    drive = Drive.probe(folder.scratch("probe"))
+    stages = [*due, *_copied(job, cache, due, drive)]
+    needed = SPARE * sum(_size(stage, job, cache.inputs, drive) for stage in stages)
+    free = shutil.disk_usage(folder.path).free
     if needed > free:
         fewer = ", or write fewer stems with --stems families or --only" if len(job.groups) > 4 else ""
         raise ScoreAudioError(
-            f"the results need about {_amount(needed)} and {folder} has {_amount(free)} free; "
+            f"the results need about {_amount(needed)} and {folder.path} has {_amount(free)} free; "
             f"make room, or choose a folder on another disk{fewer}"
         )
 
 
-def _has_hard_links(folder: Path) -> bool:
-    with TemporaryDirectory(prefix=".score-audio.", dir=folder) as scratch:
-        Path(scratch, "file").touch()
-        try:
-            Path(scratch, "link").hardlink_to(Path(scratch, "file"))
-        except OSError:
-            return False
-    return True
+def _copied(job: Job, cache: Cache, due: list[str], drive: Drive) -> list[str]:
+    """The stages whose sound `run` copies to kept/ and to a version, once for each copy."""
+    if drive.clones or not job.reassignment:
+        return []
+    stored, sound = cache.folder.manifest, [stage for stage in cache.plan if stage.startswith(KEPT_STAGES)]
+    is_kept = bool(kept_files(cache.folder.path, stored))
+    copies = [stage for stage in sound if stage in due or "separate" in due or not is_kept]
+    new_take = "mix" in stored.stages and ("mix" in due or "mix" not in cache.plan)
+    if new_take and not (drive.links and is_kept):
+        copies += sound * (1 + is_kept)
+    return copies
 
 
-def _size(stage: str, job: Job, inputs: Manifest) -> float:
+def _size(stage: str, job: Job, inputs: Manifest, drive: Drive) -> float:
     sound = 4 * inputs.channels * inputs.frames
     if stage in inputs.by_role():
         return Path(inputs.by_role()[stage].path).stat().st_size
     if stage == "separate":
-        share = sum(job.bars.takes(*visit) for visit in visits(job.score)) / len(job.score.order) if job.bars else 1
+        share = 1.0
+        if job.bars and drive.holes:
+            share = sum(job.bars.takes(*visit) for visit in visits(job.score)) / len(job.score.order)
         return sound * (1 + share * len(job.groups))
     return sound if stage.startswith(("minus", "re-voice", "mix")) else 0
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ from score_audio.grouping import Groups
 from score_audio.project import RESIDUAL, stem_file
 from score_audio.score.passage import Passage
 from score_audio.separate.audibility import Meter
-from score_audio.stages import Alignment, Progress, Separator
+from score_audio.stages import Alignment, Progress, Separator, share
 
 Span = tuple[int, int]  # samples
 
@@ -78,8 +77,8 @@ def _whole_length(
     for start, stop in wanted:
         yield from _gap(start - position)
         position = start
-        share = partial(_share, progress, done / total, (stop - start) / total)
-        for stems in separator(alignment, audio, groups=groups, span=(start, stop), progress=share):
+        own = share(progress, done / total, (done + stop - start) / total)
+        for stems in separator(alignment, audio, groups=groups, span=(start, stop), progress=own):
             length = stems[next(iter(groups))].shape[1]
             gain = _fades(position, position + length, (start, stop), audio)
             yield length, {name: stems[name] if gain is None else stems[name] * gain for name in groups}
@@ -93,10 +92,6 @@ def _whole_length(
 def _gap(length: int) -> Iterator[tuple[int, dict[str, Block]]]:
     for start in range(0, length, BLOCK):
         yield min(BLOCK, length - start), {}
-
-
-def _share(progress: Progress, before: float, size: float, done: float) -> None:
-    progress(before + size * done)
 
 
 def _fades(first: int, last: int, span: Span, audio: Audio) -> Block | None:

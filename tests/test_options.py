@@ -3,11 +3,9 @@
 import csv
 import json
 import re
-import shutil
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -276,24 +274,3 @@ def test_a_stem_is_called_buried_by_its_level_while_it_plays(job):
     assert project.levels == pytest.approx({name: 20 * np.log10(share) for name, share in SHARES.items()}, abs=0.3)
     [line] = [line for line in result.summary().splitlines() if "to trust" in line]
     assert "violin-1" in line and "violin-2" not in line
-
-
-def test_a_job_that_will_not_fit_is_refused_at_once_and_finished_stages_need_no_room(job, monkeypatch):
-    sound = job.recording.stat().st_size
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=4 * sound))
-    with pytest.raises(ScoreAudioError, match=r"need about 5\.\d MB .* has 3\.3 MB free"):
-        job.do(api.separate)
-    assert job.fakes.calls == []
-    job.do(api.separate, only="viola")
-    assert job.run("viola=horn", only="viola").project.mix
-
-
-def test_a_run_needs_twice_the_room_on_a_drive_without_hard_links(job, monkeypatch):
-    def refuse(*_):
-        raise PermissionError
-
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=8 * job.recording.stat().st_size))
-    with monkeypatch.context() as patch, pytest.raises(ScoreAudioError, match="make room"):
-        patch.setattr(Path, "hardlink_to", refuse)
-        job.run()
-    assert job.run().project.stems

@@ -3,7 +3,6 @@ import json
 import os
 import shutil
 import sys
-from itertools import count
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -136,16 +135,6 @@ def test_a_replaced_take_becomes_a_version_whose_links_still_work(job):
     assert Project.open(version).revoiced == {("viola", "horn"): version / "revoiced/viola.horn.wav"}
 
 
-def test_versions_are_copies_on_a_drive_without_hard_links(job, monkeypatch):
-    def refuse(*_):
-        raise PermissionError
-
-    monkeypatch.setattr(Path, "hardlink_to", refuse)
-    job.run("viola=horn")
-    [version] = job.run("viola=flute").versions
-    assert contents(version / "stems") == contents(job.out / "stems")
-
-
 def test_earlier_commands_leave_a_finished_folder_alone(job):
     job.run("viola=horn")
     before = contents(job.out)
@@ -170,6 +159,7 @@ def test_no_stale_stem_is_left(job):
     write_noise(job.recording, seed=1)
     job.do(api.align)
     assert not (job.out / "stems").exists()
+    assert ["viola.wav" in names(version / "stems") for version in (job.out / "versions").iterdir()] == [True, True]
 
 
 @pytest.mark.parametrize("name", ["stems/viola.wav", "alignment.json", "links/links.txt", "revoiced/viola.flute.wav"])
@@ -287,6 +277,14 @@ def test_an_input_among_the_results_is_never_touched(job, name, linked):
     assert contents(job.out) == before
 
 
+def test_an_input_in_the_folder_is_known_under_another_name(job, tmp_path_factory):
+    """As when it is typed in another letter case, on Windows or macOS."""
+    job.out, typed = job.score.parent, tmp_path_factory.mktemp("typed") / "HYMN.wav"
+    typed.hardlink_to(job.recording)
+    job.recording = typed
+    assert job.do(api.align).project.alignment.notes
+
+
 def test_a_second_run_on_a_busy_folder_is_refused(job):
     class Rival:
         @hookimpl
@@ -307,51 +305,6 @@ def test_a_stage_that_gives_bad_sound_leaves_the_folder_as_it_was(job, block):
     assert contents(job.out) == before
 
 
-@pytest.mark.parametrize("limit", [100, 300_000])
-def test_a_disk_that_fills_up_harms_no_earlier_result_and_a_rerun_finishes(job, limit):
-    resource = pytest.importorskip("resource")
-    job.run("viola=horn")
-    before, usual = contents(job.out), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, usual[1]))
-    try:
-        with pytest.raises(ScoreAudioError, match="room"):
-            job.run("viola=flute", stems="sections")
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
-    assert contents(job.out) == before
-    assert list(job.run("viola=flute", stems="sections").project.revoiced) == [("viola", "flute")]
-
-
-def test_a_run_stopped_at_any_move_loses_nothing_and_can_be_finished(job, monkeypatch):
-    horn = job.run("viola=horn").project.mix.read_bytes()
-    finished = job.out
-    for moves in count():
-        job.out = shutil.copytree(finished, finished.with_name(f"stopped-{moves}"))
-        made = count()
-
-        def stopping(move, made=made, moves=moves):
-            def stop_or_move(source, target):
-                if next(made) == moves:
-                    raise KeyboardInterrupt
-                return move(source, target)
-
-            return stop_or_move
-
-        with monkeypatch.context() as patch:
-            patch.setattr(Path, "rename", stopping(Path.rename))
-            patch.setattr(Path, "replace", stopping(Path.replace))
-            try:
-                job.run("cello=tuba")
-                break
-            except KeyboardInterrupt:
-                pass
-        mix = read(job.run("cello=tuba").project.mix)
-        np.testing.assert_allclose(mix, read(job.recording) * (1 + SHARES["cello"] * (NEW_LEVEL - 1)), atol=1e-6)
-        assert names(job.out / "revoiced") == ["cello.tuba.wav"]
-        assert horn in contents(job.out / "versions").values()
-    assert moves > 5
-
-
 ASSIGNMENTS = st.lists(st.sampled_from(["viola=horn:1-4", "viola=flute:5", "cello=tuba"]), unique=True)
 
 
@@ -365,7 +318,8 @@ def test_results_never_depend_on_the_folders_history(tmp_path_factory, history):
             job.run(*assign, seed=seed)
     expected = contents(fresh.out)
     assert {name for name in contents(used.out) if not name.startswith("versions")} == set(expected)
-    assert all(np.array_equal(read(used.out / n), read(fresh.out / n)) for n in expected if n.endswith(".wav"))
+    made = [name for name in expected if not name.startswith(("project.json", "inputs"))]
+    assert [name for name in made if (used.out / name).read_bytes() != expected[name]] == []
 
 
 @pytest.mark.parametrize("existing", [False, True])

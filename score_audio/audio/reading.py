@@ -1,20 +1,22 @@
 """Sound files behind the Audio protocol, checked before any work is done on them."""
 
+import errno
+import os
 import re
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO
 
 import av
 import numpy as np
 import soundfile
 from av.container import InputContainer
 
-from score_audio.audio.source import Audio, Block
+from score_audio.audio.decoding import check_length, decode
+from score_audio.audio.source import Audio, Block, padded
 from score_audio.errors import ScoreAudioError
-from score_audio.stages import LONGEST
 
 BLOCK = 1 << 17  # samples
 
@@ -35,12 +37,16 @@ class FileAudio:
         self.frames: int = file.frames
 
     def read(self, start: int, stop: int) -> Block:
-        block = np.zeros((self.channels, stop - start), np.float32)
-        first, last = max(start, 0), min(stop, self.frames)
-        if first < last:
-            self._file.seek(first)
-            block[:, first - start : last - start] = self._file.read(last - first, "float32", always_2d=True).T
-        return block
+        return padded(self._read, start, stop, self.channels, self.frames)
+
+    def _read(self, first: int, last: int) -> Block:
+        self._file.seek(first)
+        return self._file.read(last - first, "float32", always_2d=True).T
+
+
+def sndfile_name(path: Path) -> str | bytes:
+    """Any name, as libsndfile takes it. On Windows it cannot use Python's file descriptors."""
+    return str(path) if sys.platform == "win32" else os.fsencode(path)
 
 
 def blocks(audio: Audio) -> Iterator[Block]:
@@ -51,76 +57,52 @@ def blocks(audio: Audio) -> Iterator[Block]:
 @contextmanager
 def open_wav(path: Path) -> Iterator[Audio]:
     """Open a file that we wrote, and so need not check."""
-    with path.open("rb") as raw, soundfile.SoundFile(raw.fileno(), closefd=False) as file:
+    path.stat()  # libsndfile would call a missing file a "System error"
+    with soundfile.SoundFile(sndfile_name(path)) as file:
         yield FileAudio(file)
 
 
 @contextmanager
 def open_recording(path: Path) -> Iterator[Audio]:
-    """Open any sound or video file, refusing one that is cut short, silent or not sound at all.
-
-    Compressed sound is decoded once into a temporary file, because seeking in it is slow and seldom exact.
-    """
+    """Open any sound or video file, refusing one that is cut short, silent or not sound at all."""
     with ExitStack() as stack:
         try:
-            audio = FileAudio(stack.enter_context(_uncompressed(path, stack)))
+            audio = _uncompressed(path, stack)
             _check_samples(path, audio)
         except (av.FFmpegError, soundfile.SoundFileError, ValueError) as error:
             raise ScoreAudioError(
                 f"{path} is not a sound file, or is damaged or cut short; give a whole recording, such as WAV or MP3"
             ) from error
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            with suppress(OSError):  # closing the file tries to write its end once more
+                stack.close()
+            raise ScoreAudioError(
+                f"{tempfile.gettempdir()} has no room to decode {path}; make room, or set TMPDIR to another folder"
+            ) from error
         yield audio
 
 
-def _uncompressed(path: Path, stack: ExitStack) -> soundfile.SoundFile:
+def _uncompressed(path: Path, stack: ExitStack) -> Audio:
     # An absolute path is never taken for a URL.
     with av.open(path.absolute()) as container:
         if not container.streams.audio:
             raise ScoreAudioError(f"{path} has no sound track; give a recording, such as WAV or MP3")
-        _check_length(path, _stated_seconds(container) or 0)
+        check_length(path, _stated_seconds(container) or 0)
+        audio: Audio
         if container.format.name in _PCM_CONTAINERS and container.streams.audio[0].name.startswith("pcm_"):
-            raw = stack.enter_context(path.open("rb"))
-            file = soundfile.SoundFile(raw.fileno(), closefd=False)
-            _check_length(path, file.frames / file.samplerate)
-            whole = not _lacks_bytes(file)
+            file = stack.enter_context(soundfile.SoundFile(sndfile_name(path)))
+            audio, whole = FileAudio(file), not _lacks_bytes(file)
+            check_length(path, audio.frames / audio.rate)
         else:
-            file = _decode(path, container, stack.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
-            whole = not _ends_early(path, container, file.frames / file.samplerate)
+            audio = decode(path, container, stack.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
+            whole = not _ends_early(path, container, audio.frames / audio.rate)
     if not whole:
-        file.close()
         raise ScoreAudioError(
-            f"{path} is cut short, after {file.frames / file.samplerate:.1f} s; copy, download or export it again"
+            f"{path} is cut short, after {audio.frames / audio.rate:.1f} s; copy, download or export it again"
         )
-    return file
-
-
-def _decode(path: Path, container: InputContainer, scratch: IO[bytes]) -> soundfile.SoundFile:
-    interleave = av.AudioResampler(format="flt")
-    rate = channels = 0
-    damaged = False
-    for packet in container.demux(container.streams.audio[0]):
-        try:
-            frames = packet.decode()
-        except av.InvalidDataError:
-            damaged = bool(rate)  # before the first sound or after the last, it is only a tag
-            continue
-        if damaged and frames and packet.size:
-            raise ScoreAudioError(f"{path} is damaged part of the way through; copy, download or export it again")
-        for frame in frames:
-            for plain in interleave.resample(frame):
-                rate, channels = plain.sample_rate, plain.layout.nb_channels
-                scratch.write(plain.to_ndarray().tobytes())
-                _check_length(path, scratch.tell() / (4 * channels * rate))
-    if not rate:
-        raise ValueError("nothing could be decoded")
-    scratch.flush()
-    scratch.seek(0)
-    return soundfile.SoundFile(scratch.fileno(), "r", rate, channels, "FLOAT", "CPU", "RAW", closefd=False)
-
-
-def _check_length(path: Path, seconds: float) -> None:
-    if seconds > LONGEST:
-        raise ScoreAudioError(f"{path} is longer than {LONGEST / 3600:g} hours; cut it into acts or movements")
+    return audio
 
 
 def _lacks_bytes(file: soundfile.SoundFile) -> bool:

@@ -1,5 +1,6 @@
 """What every stage reads sound through."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -40,8 +41,13 @@ class ArrayAudio:
         return self.samples.shape[1]
 
     def read(self, start: int, stop: int) -> Block:
-        block = np.zeros((self.channels, stop - start), np.float32)
-        first, last = max(start, 0), min(stop, self.frames)
-        if first < last:
-            block[:, first - start : last - start] = self.samples[:, first:last]
-        return block
+        return padded(lambda first, last: self.samples[:, first:last], start, stop, self.channels, self.frames)
+
+
+def padded(read: Callable[[int, int], Block], start: int, stop: int, channels: int, end: int, begin: int = 0) -> Block:
+    """A new block of samples start to stop, for which `read` is asked only for those from `begin` to `end`."""
+    block = np.zeros((channels, stop - start), np.float32)
+    first, last = max(start, begin), min(stop, end)
+    if first < last:
+        block[:, first - start : last - start] = read(first, last)
+    return block

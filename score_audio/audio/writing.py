@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from score_audio.audio.reading import sndfile_name
 from score_audio.audio.source import Audio, Block
 from score_audio.errors import ScoreAudioError
 
 WAV_LIMIT = (1 << 32) - (1 << 16)  # bytes of sound that fit beside the header; past it, files are RF64
+_SET_ADD_PEAK_CHUNK = 0x1050  # a libsndfile command that soundfile does not wrap
 
 
 class Writer:
@@ -48,10 +50,9 @@ def wav_writer(path: Path, like: Audio) -> Iterator[Writer]:
     kind = "WAV" if like.frames * like.channels * 4 <= WAV_LIMIT else "RF64"
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with (
-            path.open("wb") as raw,
-            soundfile.SoundFile(raw.fileno(), "w", like.rate, like.channels, "FLOAT", None, kind, False) as file,
-        ):
+        with soundfile.SoundFile(sndfile_name(path), "w", like.rate, like.channels, "FLOAT", format=kind) as file:
+            if kind == "WAV":  # that chunk holds the time of writing, so the same sound would give other bytes
+                soundfile._snd.sf_command(file._file, _SET_ADD_PEAK_CHUNK, soundfile._ffi.NULL, 0)
             writer = Writer(file, path.name)
             yield writer
             if writer.frames != like.frames:

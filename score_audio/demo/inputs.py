@@ -4,6 +4,7 @@ from pathlib import Path
 
 from score_audio.audio.writing import wav_writer
 from score_audio.demo.piece import musicxml
+from score_audio.disk import publish
 from score_audio.errors import ScoreAudioError
 from score_audio.folder import SCRATCH, check_folder, locked
 from score_audio.manifest import MANIFEST, Manifest
@@ -29,7 +30,7 @@ def write_inputs(folder: Path, progress: Progress) -> tuple[Path, Path]:
             audio = render(read_musicxml(scratch / SCORE), progress)
             with wav_writer(scratch / RECORDING, audio) as write:
                 write(audio.samples)
-            (scratch / RECORDING).rename(recording)
+            publish(scratch / RECORDING, recording)
         if not score.exists():
-            (scratch / SCORE).rename(score)
+            publish(scratch / SCORE, score)
     return score, recording
