@@ -9,14 +9,17 @@ from tones import aligned, line, play, sdr
 
 from score_audio import ArrayAudio
 from score_audio.score.model import Ornament
-from score_audio.separate import chunks
-from score_audio.separate.cues import listen
+from score_audio.separate import chunks, cutting
+from score_audio.separate.casting import Casting
+from score_audio.separate.cues import BANDS, listen
 from score_audio.separate.harmonic import HarmonicSeparator
 from score_audio.separate.inputs import Inputs
+from score_audio.separate.masking import Masks
 from score_audio.separate.network import Config, Scissor
-from score_audio.separate.scene import Cast, Player, Scene, SceneNote, separation_grid
+from score_audio.separate.scene import FINE_BINS, Cast, Player, SceneNote, separation_grid
 from score_audio.separate.scissor import ScissorSeparator
 from score_audio.separate.sheet import lay_out
+from score_audio.separate.stand_ins import with_stand_ins
 
 SCISSOR = ScissorSeparator()
 BOTH = pytest.mark.parametrize("separator", [SCISSOR, HarmonicSeparator()], ids=["scissor", "harmonic"])
@@ -96,13 +99,14 @@ def test_a_group_is_the_sum_of_its_parts():
 def test_joins_between_chunks_are_seamless(monkeypatch):
     alignment, _, mixture = duet(16000)
     whole = separate(SCISSOR, alignment, mixture, 16000)["first"]
-    monkeypatch.setattr(chunks, "CHUNK", 40)
+    monkeypatch.setattr(cutting, "LENGTHS", (40,))
     assert sdr(whole, separate(SCISSOR, alignment, mixture, 16000)["first"]) > 20
 
 
 class Everything(chunks.ChunkedSeparator):
-    def masks(self, scene, groups):
-        return (np.ones(scene.spectra.shape[1:], np.float32) for _ in groups)
+    def masks(self, grid, spectra, casts):
+        planes = torch.ones(len(casts[0].players), len(casts) * spectra.shape[2], FINE_BINS)
+        return Masks(torch.stack([planes, 0 * planes])[:, :, None], planes[..., :BANDS])
 
 
 @settings(max_examples=25)
@@ -118,7 +122,7 @@ def scene_inputs(key):
     grid = separation_grid(8000)
     spectra = grid.spectra(ArrayAudio(duet(8000)[2][None], 8000), 0, 41)
     notes = [SceneNote(0, key, key, 0.3, 0.9, "sustain", None), SceneNote(1, 61, 61, 0.3, 0.9, "sustain", None)]
-    return Inputs.of(Scene(grid, spectra, Cast([Player("violin", False)] * 2, notes)), torch.device("cpu"))
+    return Inputs.of(grid, torch.from_numpy(spectra)[None], [Cast([Player("violin", False)] * 2, notes)])
 
 
 def test_players_and_background_share_out_every_bin():
@@ -184,10 +188,43 @@ def test_applause_before_between_and_after_the_music_stays_out_of_the_stems(sepa
 
 def test_the_result_is_the_same_on_any_number_of_cores(monkeypatch):
     alignment, _, mixture = duet(8000)
-    monkeypatch.setattr(chunks, "CHUNK", 30)
+    monkeypatch.setattr(cutting, "LENGTHS", (30,))
     before, found = torch.get_num_threads(), []
     for cores in (3, 1, before):
         torch.set_num_threads(cores)
         found.append(separate(SCISSOR, alignment, mixture, 8000)["first"])
         assert torch.get_num_threads() == cores
     np.testing.assert_array_equal(found[0], found[1])
+
+
+def crowd(parts, seconds=2):
+    notes = {f"part-{n}": line(f"part-{n}", [45 + n // 2 * 5], start=0.1, seconds=seconds) for n in range(parts)}
+    instruments = {name: ("cello", "horn")[n // 4 % 2] for n, name in enumerate(notes)}
+    return aligned(instruments, [note for own in notes.values() for note in own]), notes
+
+
+def test_unwanted_parts_fold_into_one_player_an_instrument_who_plays_a_doubled_note_once():
+    alignment, _ = crowd(8)
+    folded = with_stand_ins(alignment, {"part-0"})
+    assert [part.name for part in folded.score.parts] == ["part-0", "part-1", "part-4"]
+    assert [(played.part, played.note.pitch) for played in folded.notes] == [
+        *(("part-0", 45), ("part-1", 45), ("part-1", 50), ("part-4", 55), ("part-4", 60))
+    ]
+    assert with_stand_ins(alignment, {"part-0", "part-1", "part-2"}) is alignment
+
+
+def test_one_part_of_many_is_separated_as_well_alone():
+    alignment, notes = crowd(9)
+    mixture, true = play(alignment.notes, 8000, 2.5), play(notes["part-8"], 8000, 2.5)
+    among, alone = (
+        sdr(true, separate(SCISSOR, alignment, mixture, 8000, groups=groups)["part-8"][0])
+        for groups in (None, {"part-8": ["part-8"]})
+    )
+    assert alone > min(among - 1, 12)
+
+
+def test_scenes_are_short_only_where_many_notes_sound():
+    alignment, _ = crowd(40, seconds=10)
+    scenes = list(cutting.cut(Casting(alignment), separation_grid(8000), range(-1, 1500), everyone=False))
+    assert [frame for scene in scenes for frame in scene] == list(range(-1, 1500))
+    assert (len(scenes[0]), len(scenes[-2])) == (min(cutting.LENGTHS), max(cutting.LENGTHS))

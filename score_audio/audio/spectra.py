@@ -1,6 +1,8 @@
 """Short-time spectra of any stretch of a sound, on one grid of frames."""
 
 from dataclasses import dataclass
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -9,7 +11,11 @@ from scipy import fft
 
 from score_audio.audio.source import Audio, Block
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 Spectra = NDArray[np.complex64]  # (channels, frames, bins)
+Array = TypeVar("Array", NDArray[Any], "Tensor")
 
 
 def hann(size: int) -> NDArray[np.float32]:
@@ -44,20 +50,32 @@ class Grid:
         start = first * self.hop - self.size // 2
         return audio.read(start, start + (last - first - 1) * self.hop + self.size)
 
-    def transform(self, samples: Block) -> Spectra:
-        frames = sliding_window_view(samples, self.size, axis=-1)[:, :: self.hop]
-        return fft.rfft(frames * (hann(self.size) * np.float32(4 / self.size)))
+    def transform(self, samples: Array) -> Array:
+        """From (..., samples) to (..., frames, bins). A tensor stays on its device, here and in `overlap_add`."""
+        window = hann(self.size) * np.float32(4 / self.size)
+        if isinstance(samples, np.ndarray):
+            return fft.rfft(sliding_window_view(samples, self.size, axis=-1)[..., :: self.hop, :] * window)
+        return _torch().fft.rfft(samples.unfold(-1, self.size, self.hop) * samples.new_tensor(window))
 
-    def overlap_add(self, spectra: Spectra) -> Block:
+    def overlap_add(self, spectra: Array) -> Array:
         """Invert `spectra`, from the first frame's start to the last one's end. The hop must divide the size.
 
         Within size - hop of either end, the neighbouring frames have yet to be added.
         """
+        library = np if isinstance(spectra, np.ndarray) else _torch()
         overlap, window = self.size // self.hop, hann(self.size)
-        frames = fft.irfft(spectra, self.size)
-        frames *= window * np.float32(self.size / 4 * self.hop / np.sum(window**2))
-        channels, count, _ = frames.shape
-        total = np.zeros((channels, count + overlap - 1, self.hop), np.float32)
+        window *= np.float32(self.size / 4 * self.hop / np.sum(window**2))
+        frames = library.fft.irfft(spectra, self.size)
+        frames *= library.asarray(window, device=frames.device)
+        *leading, count, _ = frames.shape
+        total = library.zeros((*leading, count + overlap - 1, self.hop), dtype=library.float32, device=frames.device)
         for offset in range(overlap):
-            total[:, offset : offset + count] += frames[..., offset * self.hop : (offset + 1) * self.hop]
-        return total.reshape(channels, -1)
+            total[..., offset : offset + count, :] += frames[..., offset * self.hop : (offset + 1) * self.hop]
+        return total.reshape(*leading, -1)
+
+
+def _torch() -> ModuleType:
+    """Only called with a tensor in hand, so the aligner never waits for it."""
+    import torch
+
+    return torch

@@ -1,57 +1,63 @@
-"""Separating a recording of any length, a scene at a time."""
+"""Separating a recording of any length, a few scenes at a time. Torch is imported on the first call."""
 
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from score_audio.audio.source import Audio, Block
-from score_audio.audio.spectra import Grid, Spectra
+from score_audio.audio.spectra import Grid
 from score_audio.separate.casting import Casting
-from score_audio.separate.scene import Cast, Scene, separation_grid
+from score_audio.separate.scene import Cast, separation_grid
+from score_audio.separate.stand_ins import with_stand_ins
 from score_audio.stages import Alignment, Progress, no_progress
+from score_audio.weights.devices import Batcher, current_device
 
-CHUNK = 384  # frames that a scene contributes; the NMF learns its templates better from more
-CROWD = 6  # with more parts than this, scenes are shorter, to bound memory
-CONTEXT = 16  # frames either side that it only looks at
+if TYPE_CHECKING:
+    import torch
 
-Mask = NDArray[np.float32] | NDArray[np.complex64]
+    from score_audio.separate.masking import Masks, Scene
+
+BATCHES = {"cpu": 1, "cuda": 8, "mps": 2}  # scenes; a Mac's GPU takes its memory from the other programs
+CPU_SCENES = 2  # at once, each in a thread; more would take too much memory
+
+Groups = Mapping[str, Sequence[str]]
 
 
 class ChunkedSeparator(ABC):
     @abstractmethod
-    def masks(self, scene: Scene, groups: Sequence[list[int]]) -> Iterator[Mask]:
-        """A mask for each group of the scene's players in turn, which broadcasts against its spectra."""
+    def masks(self, grid: Grid, spectra: "torch.Tensor", casts: Sequence[Cast]) -> "Masks":
+        """For scenes with as many players as each other. `spectra` are (scenes, channels, frames, bins)."""
 
     @property
     def hears_everyone(self) -> bool:
         """Whether a scene has every part in it, and not only those with notes there."""
         return False
 
-    @contextmanager
-    def threads(self) -> Iterator[int]:
-        """How many scenes to work on at once."""
-        yield 1
+    def move_to(self, device: "torch.device") -> None:  # noqa: B027
+        """Put any weights there."""
 
     def __call__(
         self,
         alignment: Alignment,
         audio: Audio,
         *,
-        groups: Mapping[str, Sequence[str]] | None = None,
+        groups: Groups | None = None,
         span: tuple[int, int] | None = None,
         progress: Progress = no_progress,
     ) -> Iterator[dict[str, Block]]:
-        casting, grid = Casting(alignment), separation_grid(audio.rate)
-        groups = {name: [name] for name in casting.players} if groups is None else groups
-        start, stop = span or (0, audio.frames)
-        first_frame, last_frame = (start - grid.size // 2) // grid.hop + 1, -((-stop - grid.size // 2) // grid.hop)
-        chunk = max(CHUNK * CROWD // max(len(casting.players), CROWD), CHUNK // 6)
-        scenes = [range(first, min(first + chunk, last_frame)) for first in range(first_frame, last_frame, chunk)]
+        from score_audio.separate.cutting import cut
+
+        groups = {part.name: [part.name] for part in alignment.score.parts} if groups is None else groups
+        casting = Casting(with_stand_ins(alignment, {part for parts in groups.values() for part in parts}))
+        grid, (start, stop) = separation_grid(audio.rate), span or (0, audio.frames)
+        whole = range((start - grid.size // 2) // grid.hop + 1, -((-stop - grid.size // 2) // grid.hop))
+        scenes = list(cut(casting, grid, whole, everyone=self.hears_everyone))
 
         # Frames are overlap-added across scenes, so a mask that changes at a join fades over a window and can't click.
         unfinished: dict[str, Block] = {}
@@ -61,50 +67,57 @@ class ChunkedSeparator(ABC):
             stems = {name: found[name] if name in found else np.zeros(shape, np.float32) for name in groups}
             for name, tail in unfinished.items():
                 stems[name][:, : tail.shape[1]] += tail
-            unfinished = {name: stem[:, finished:].copy() for name, stem in stems.items()}
+            unfinished = {name: stem[:, finished:].copy() for name, stem in found.items()}
             kept = slice(max(start - position, 0), min(stop - position, finished))
             if kept.start < kept.stop:
                 yield {name: stem[:, kept] for name, stem in stems.items()}
-            progress((frames.stop - first_frame) / (last_frame - first_frame))
+            progress((frames.stop - whole.start) / len(whole))
 
     def _separated(
-        self, casting: Casting, audio: Audio, groups: Mapping[str, Sequence[str]], scenes: Sequence[range]
+        self, casting: Casting, audio: Audio, groups: Groups, scenes: Sequence[range]
     ) -> Iterator[dict[str, Block]]:
         """The stems that sound in each scene, in order. Only the calling thread reads the recording."""
-        grid, waiting = separation_grid(audio.rate), deque[Future[dict[str, Block]]]()
-        with self.threads() as threads, ThreadPoolExecutor(threads) as pool:
-            for frames in scenes:
-                first, last = frames.start - CONTEXT, frames.stop + CONTEXT
-                begin, end = first * grid.frame_seconds, last * grid.frame_seconds
-                names, cast = casting.between(begin, end, everyone=self.hears_everyone)
-                members = {name: [names.index(p) for p in parts if p in names] for name, parts in groups.items()}
-                if members := {name: players for name, players in members.items() if players}:
-                    music = casting.playing(np.arange(first, last) * grid.frame_seconds) | self.hears_everyone
-                    samples = grid.samples(audio, first, last)
-                    waiting.append(pool.submit(self._stems, grid, samples, music, cast, members))
-                else:
-                    waiting.append(pool.submit(dict))
+        from score_audio.separate.masking import Masker
+
+        device = current_device()
+        self.move_to(device)
+        size = BATCHES[device.type]
+        masker = Masker(self.masks, separation_grid(audio.rate), device, Batcher(size))
+        waiting = deque[Future[list[dict[str, Block]]]]()
+        with _threads(device) as threads, ThreadPoolExecutor(threads) as pool:
+            for index in range(0, len(scenes), size):
+                some = [self._scene(casting, audio, groups, frames) for frames in scenes[index : index + size]]
+                waiting.append(pool.submit(copy_context().run, masker.stems, some))  # the context has `notice`
                 if len(waiting) > threads:
-                    yield waiting.popleft().result()
+                    yield from waiting.popleft().result()
             while waiting:
-                yield waiting.popleft().result()
+                yield from waiting.popleft().result()
 
-    def _stems(
-        self, grid: Grid, samples: Block, music: NDArray[np.bool_], cast: Cast, members: dict[str, list[int]]
-    ) -> dict[str, Block]:
-        spectra, inner = grid.transform(samples), slice(CONTEXT, -CONTEXT)
-        spectra[:, ~music] = 0  # or it might pass for notes that the score lacks
-        _drop_loud_offset(spectra)
-        masks = self.masks(Scene(grid, spectra, cast), list(members.values()))
-        stems = (grid.overlap_add(spectra[:, inner] * mask[..., inner, :]) for mask in masks)
-        return dict(zip(members, stems, strict=True))
+    def _scene(self, casting: Casting, audio: Audio, groups: Groups, frames: range) -> "Scene | None":
+        """None where all the wanted parts rest."""
+        from score_audio.separate.cutting import CONTEXT
+        from score_audio.separate.masking import Scene
+
+        grid, first, last = separation_grid(audio.rate), frames.start - CONTEXT, frames.stop + CONTEXT
+        names, cast = casting.between(
+            first * grid.frame_seconds, last * grid.frame_seconds, everyone=self.hears_everyone
+        )
+        members = {name: [names.index(p) for p in parts if p in names] for name, parts in groups.items()}
+        if not (members := {name: players for name, players in members.items() if players}):
+            return None
+        music = casting.playing(np.arange(first, last) * grid.frame_seconds) | self.hears_everyone
+        return Scene(grid.samples(audio, first, last), music, cast, members)
 
 
-def _drop_loud_offset(spectra: Spectra) -> None:
-    """An offset, or rumble under 16 Hz, would swamp the stems if loud.
+@contextmanager
+def _threads(device: "torch.device") -> Iterator[int]:
+    """Much of a scene's work is in steps too small to share, so cores do better with a scene each."""
+    import torch
 
-    A slight one is shared out like any other sound, since in a mix of close microphones it came with the parts.
-    """
-    values = spectra.view(np.float32)
-    if np.einsum("cfb,cfb->", values[..., :4], values[..., :4]) > 0.1 * np.einsum("cfb,cfb->", values, values):
-        spectra[..., :2] = 0
+    cores = torch.get_num_threads()
+    threads = min(cores, CPU_SCENES) if device.type == "cpu" else 1
+    torch.set_num_threads(cores // threads)
+    try:
+        yield threads
+    finally:
+        torch.set_num_threads(cores)

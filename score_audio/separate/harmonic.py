@@ -1,25 +1,27 @@
 """Separation by score-informed NMF alone: no network, and no training."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-import numpy as np
+import torch
+from torch import Tensor
 
-from score_audio.harmonic.nmf import Matrix
+from score_audio.audio.spectra import Grid
 from score_audio.separate.chunks import ChunkedSeparator
-from score_audio.separate.scene import FINE_BINS, Scene, fit_bins
+from score_audio.separate.cues import BANDS, power_of
+from score_audio.separate.inputs import fit_bins
+from score_audio.separate.masking import Masks
+from score_audio.separate.scene import FINE_BINS, Cast
 from score_audio.separate.templates import fit_players, list_templates
 
 
 class HarmonicSeparator(ChunkedSeparator):
-    version = "harmonic-3"
+    version = "harmonic-4"
 
-    def masks(self, scene: Scene, groups: Sequence[list[int]]) -> Iterator[Matrix]:
+    def masks(self, grid: Grid, spectra: Tensor, casts: Sequence[Cast]) -> Masks:
         """Wiener masks. Above the fitted bins, a part has the share that it has in the octave below."""
-        magnitude = np.abs(fit_bins(scene.spectra, FINE_BINS)).mean(axis=0)
-        power = fit_players(magnitude[None], *list_templates(scene.grid, len(magnitude), [scene.cast]))[:, 0] ** 2
-        top = power[..., FINE_BINS // 2 :].sum(axis=-1, keepdims=True)
-        total, top_total = power.sum(axis=0) + 1e-30, top.sum(axis=0) + 1e-30
-        bins = scene.spectra.shape[-1]
-        for players in groups:
-            fine, above = power[players].sum(axis=0), top[players].sum(axis=0)
-            yield np.hstack([fine / total, np.repeat(above / top_total, max(0, bins - FINE_BINS), axis=1)])[:, :bins]
+        magnitude = power_of(fit_bins(spectra, FINE_BINS)).sqrt().mean(1)
+        templates = (torch.from_numpy(one).to(spectra.device) for one in list_templates(grid, spectra.shape[2], casts))
+        power = fit_players(magnitude, *templates).flatten(1, 2) ** 2
+        top = power[..., FINE_BINS // 2 :].sum(-1, keepdim=True)
+        fine, above = (part / (part.sum(0) + 1e-30) for part in (power, top))
+        return Masks(torch.stack([fine, torch.zeros_like(fine)])[:, :, None], above.expand(-1, -1, BANDS))

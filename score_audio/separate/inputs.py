@@ -1,18 +1,26 @@
 """Scenes as the tensors that SCISSOR takes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from score_audio.audio.spectra import Grid
 from score_audio.separate.cues import BAND_BINS, Cues, listen
-from score_audio.separate.scene import Scene, fit_bins
+from score_audio.separate.scene import Cast
 from score_audio.separate.sheet import Sheet, lay_out
 from score_audio.separate.templates import by_player, fit_players
 from score_audio.separate.tokens import Tokens, make_tokens
+
+
+def fit_bins(spectra: Tensor, bins: int) -> Tensor:
+    """Cut or zero-pad to `bins` bins."""
+    missing = bins - spectra.shape[-1]
+    return spectra[..., :bins] if missing <= 0 else pad(spectra, (0, missing))
 
 
 class Harmonic(NamedTuple):
@@ -30,9 +38,10 @@ class Inputs:
     sheet: Sheet
 
     @classmethod
-    def of(cls, scene: Scene, device: torch.device) -> "Inputs":
-        spectra = torch.from_numpy(fit_bins(scene.spectra, BAND_BINS)).to(device)
-        return cls(scene.grid, listen(spectra[:, None]), lay_out(scene.grid, spectra.shape[1], [scene.cast]).to(device))
+    def of(cls, grid: Grid, spectra: Tensor, casts: Sequence[Cast]) -> "Inputs":
+        """`spectra` are (scenes, channels, frames, bins)."""
+        cues = listen(fit_bins(spectra, BAND_BINS).transpose(0, 1))
+        return cls(grid, cues, lay_out(grid, spectra.shape[2], casts).to(spectra.device))
 
     @cached_property
     def harmonic(self) -> Harmonic:

@@ -1,23 +1,20 @@
 """The default separator."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from score_audio import weights
-from score_audio.audio.spectra import Spectra
+from score_audio.audio.spectra import Grid
 from score_audio.separate.chunks import ChunkedSeparator
-from score_audio.separate.scene import FINE_BINS, Scene
-from score_audio.weights.devices import current_device
+from score_audio.separate.scene import Cast
 
 if TYPE_CHECKING:
-    from score_audio.separate.network import Scissor
+    import torch
 
-MOST_SCENES = 2  # at once, to bound memory
+    from score_audio.separate.masking import Masks
+    from score_audio.separate.network import Scissor
 
 
 class ScissorSeparator(ChunkedSeparator):
@@ -28,7 +25,7 @@ class ScissorSeparator(ChunkedSeparator):
 
     @cached_property
     def version(self) -> str:
-        return f"scissor-3-{weights.fingerprint(self.path)}"
+        return f"scissor-4-{weights.fingerprint(self.path)}"
 
     @cached_property
     def network(self) -> "Scissor":
@@ -46,37 +43,15 @@ class ScissorSeparator(ChunkedSeparator):
         """The paper's model finds a part by its identity, with notes or without."""
         return self.network.tokens is None
 
-    @contextmanager
-    def threads(self) -> Iterator[int]:
-        """Much of a scene's work is in steps too small to share, so cores do better with a scene each."""
-        import torch
+    def move_to(self, device: "torch.device") -> None:
+        self.network.to(device)
 
-        self.network.to(current_device())
-        cores = torch.get_num_threads()
-        scenes = min(cores, MOST_SCENES)
-        torch.set_num_threads(cores // scenes)
-        try:
-            yield scenes
-        finally:
-            torch.set_num_threads(cores)
-
-    def masks(self, scene: Scene, groups: Sequence[list[int]]) -> Iterator[Spectra]:
-        import torch
-
-        from score_audio.separate.cues import band_filters
+    def masks(self, grid: Grid, spectra: "torch.Tensor", casts: Sequence[Cast]) -> "Masks":
         from score_audio.separate.inputs import Inputs
+        from score_audio.separate.masking import Masks
         from score_audio.weights.networks import mixed_precision
 
-        device = self.network.instrument.weight.device
-        inputs, filters = Inputs.of(scene, device), band_filters(device)
-        with mixed_precision(device):
+        inputs = Inputs.of(grid, spectra, casts)
+        with mixed_precision(spectra.device):
             estimate = self.network(inputs)
-        _, frames, bins = scene.spectra.shape
-        for players in groups:
-            fine = torch.complex(*estimate.mask[:, players].sum(1)).cpu().numpy()
-            coarse = (estimate.band_allocation[players].sum(0) @ filters[:, FINE_BINS:]).cpu().numpy()
-            mask = np.empty((len(fine), frames, max(bins, filters.shape[1])), np.complex64)
-            mask[..., :FINE_BINS] = fine
-            mask[..., FINE_BINS : filters.shape[1]] = coarse
-            mask[..., filters.shape[1] :] = coarse[:, -1:]
-            yield mask[..., :bins]
+        return Masks(estimate.mask, estimate.band_allocation[:-1])

@@ -1,0 +1,37 @@
+"""Cut a recording into scenes, as long as memory allows where they stand."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from score_audio.audio.spectra import Grid
+from score_audio.separate.casting import Casting
+from score_audio.separate.scene import LEAD, TAIL
+from score_audio.separate.sheet import RING
+
+# Frames that a scene may contribute. The NMF learns its templates better from more. They are few and even, so that
+# scenes can share a batch.
+LENGTHS = (384, 256, 192, 128, 96, 64)
+CONTEXT = 16  # frames either side that it only looks at
+PLAYER_LOAD = 3  # the memory that a player takes in a frame, where a note takes 1
+MOST_LOAD = 11_000
+
+
+def cut(casting: Casting, grid: Grid, frames: range, *, everyone: bool) -> Iterator[range]:
+    """`everyone` counts the parts that rest, too."""
+    onsets = (casting.onsets - LEAD) / grid.frame_seconds
+    rings, tails = ((casting.offsets + more) / grid.frame_seconds for more in (RING, TAIL))
+    parts = np.unique([played.part for played in casting.notes], return_inverse=True)[1]
+    start = frames.start
+    while start < frames.stop:
+        first = start - CONTEXT
+        heard = np.flatnonzero((tails > first) & (onsets < start + LENGTHS[0] + CONTEXT))
+        for length in LENGTHS:
+            last = start + length + CONTEXT
+            heard = heard[onsets[heard] < last]
+            players = len(casting.players if everyone else np.unique(parts[heard]))
+            notes = np.sum(rings[heard].clip(first, last) - onsets[heard].clip(first, last))
+            if PLAYER_LOAD * players * (last - first) + notes <= MOST_LOAD:
+                break
+        yield range(start, min(start + length, frames.stop))
+        start += length

@@ -1,0 +1,101 @@
+"""From scenes' samples to their stems, all on the device: spectra, masks, and the way back."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.linalg import vector_norm
+
+from score_audio.audio.source import Block
+from score_audio.audio.spectra import Grid
+from score_audio.separate.cues import BAND_BINS, band_filters
+from score_audio.separate.cutting import CONTEXT
+from score_audio.separate.scene import FINE_BINS, Cast
+from score_audio.weights.devices import Batcher
+
+PIECEMEAL = ("cpu",)  # quickest on one stem at a time, which fits its cache. A GPU prefers few, large steps
+
+
+class Scene(NamedTuple):
+    samples: Block
+    music: NDArray[np.bool_]  # by frame
+    cast: Cast
+    members: dict[str, list[int]]  # the players in each wanted stem that sounds here
+
+
+class Masks(NamedTuple):
+    """The frames are those of a batch's scenes, end to end."""
+
+    fine: Tensor  # (real and imaginary, players, channels or 1, frames, FINE_BINS)
+    bands: Tensor  # (players, frames, BANDS), for the bins above those
+
+
+@dataclass
+class Masker:
+    masks: Callable[[Grid, Tensor, Sequence[Cast]], Masks]
+    grid: Grid
+    device: torch.device
+    batcher: Batcher
+
+    def stems(self, scenes: Sequence[Scene | None]) -> list[dict[str, Block]]:
+        """Each scene's stems, without its context. Scenes with as many players and frames share a batch."""
+        alike: dict[tuple[int, int], dict[int, Scene]] = defaultdict(dict)
+        for index, scene in enumerate(scenes):
+            if scene:
+                alike[len(scene.cast.players), len(scene.music)][index] = scene
+        found: dict[int, dict[str, Block]] = {}
+        for same in alike.values():
+            found.update(zip(same, self.batcher.map(self._batch, same.values()), strict=True))
+        return [found.get(index, {}) for index in range(len(scenes))]
+
+    def _batch(self, scenes: Sequence[Scene]) -> list[dict[str, Block]]:
+        spectra = self._spectra(scenes)
+        masks = self.masks(self.grid, spectra, [scene.cast for scene in scenes])
+        wanted = [(index, name) for index, scene in enumerate(scenes) for name in scene.members]
+        found: list[dict[str, Block]] = [{} for _ in scenes]
+        for some in [[one] for one in wanted] if self.device.type in PIECEMEAL else [wanted]:
+            stems = self._masked(spectra, masks, [(index, scenes[index].members[name]) for index, name in some])
+            for (index, name), stem in zip(some, self.grid.overlap_add(stems).cpu().numpy(), strict=True):
+                found[index][name] = stem
+        return found
+
+    def _spectra(self, scenes: Sequence[Scene]) -> Tensor:
+        """(scenes, channels, frames, bins), with only what may go to the stems."""
+        samples = torch.stack([torch.from_numpy(scene.samples).to(self.device) for scene in scenes])
+        music = torch.from_numpy(np.stack([scene.music for scene in scenes])).to(self.device)
+        spectra = self.grid.transform(samples).contiguous()
+        values = torch.view_as_real(spectra).flatten(-2)
+        values *= music[:, None, :, None].float()  # or other sound might pass for notes that the score lacks
+        # An offset, or rumble under 16 Hz, would swamp the stems if loud. A slight one is shared out like any other
+        # sound, since in a mix of close microphones it came with the parts.
+        low, whole = (vector_norm(part, dim=(1, 2, 3), keepdim=True) ** 2 for part in (values[..., :4], values))
+        values[..., :4] *= low <= 0.1 * whole
+        return spectra
+
+    def _masked(self, spectra: Tensor, masks: Masks, stems: Sequence[tuple[int, list[int]]]) -> Tensor:
+        """The spectra (stems, channels, frames, bins) of stems, each given by its scene and its players."""
+        members = [(stem, scene, player) for stem, (scene, players) in enumerate(stems) for player in players]
+        owner, scene, player = torch.tensor(members).to(self.device).T
+        inner, bins = slice(CONTEXT, -CONTEXT), spectra.shape[-1]
+
+        def summed(planes: Tensor) -> Tensor:
+            """From (players, ..., frames, n) to (stems, ..., inner frames, n)."""
+            chosen = planes.unflatten(-2, (len(spectra), -1))[..., inner, :].movedim(-3, 1)[player, scene]
+            return chosen.new_zeros(len(stems), *chosen.shape[1:]).index_add_(0, owner, chosen)
+
+        masked = torch.stack([spectra[index, :, inner] for index, _ in stems])
+        masked[..., :FINE_BINS] *= torch.complex(*summed(masks.fine.transpose(0, 1)).unbind(1))[..., :bins]
+        masked[..., FINE_BINS:] *= summed(masks.bands)[:, None] @ _upper_filters(bins, self.device)
+        return masked
+
+
+@cache
+def _upper_filters(bins: int, device: torch.device) -> Tensor:
+    """How the bands spread over the bins above the fine ones."""
+    return band_filters(device)[:, torch.arange(bins, device=device)[FINE_BINS:].clamp(max=BAND_BINS - 1)]
