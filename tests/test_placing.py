@@ -11,16 +11,16 @@ from tones import aligned, line, play
 
 from score_audio import ArrayAudio, Bar, handovers
 from score_audio.audio.combining import Mixed
-from score_audio.revoice.acoustics import measure_room
+from score_audio.revoice.acoustics import choose_room, measure_room
 from score_audio.revoice.compact import CompactRevoicer
-from score_audio.revoice.expression import BLOCK_FRAMES, measure_power
+from score_audio.revoice.expression import BLOCK_FRAMES, measure_bend, measure_power
 from score_audio.revoice.latent import frame_hop
-from score_audio.revoice.placing import choose_room, place
+from score_audio.revoice.lines import on_frames
+from score_audio.revoice.placing import place
 from score_audio.revoice.room import LIGHT_ROOM, NO_ROOM, Room
 from score_audio.score.assignment import parse_assignment
 from score_audio.score.model import Ornament
 from score_audio.score.reassign import reassign
-from score_audio.score.target import Target
 from score_audio.stages import Ensemble, no_progress
 
 RATE, SECONDS = 16000, 16
@@ -68,10 +68,19 @@ def test_a_room_of_known_decay_is_measured(room):
     assert 10 * np.log10(found.late / room.late) == pytest.approx(0, abs=3)
 
 
-def test_a_dry_recording_gets_the_light_room_unless_asked_for_none():
-    ensemble = duo(NO_ROOM)[1]
-    assert choose_room(Target("horn"), ensemble) == LIGHT_ROOM
-    assert choose_room(Target("horn", dry=True), ensemble) == NO_ROOM
+def test_a_dry_recording_gets_the_light_room():
+    assert choose_room(duo(NO_ROOM)[1]) == LIGHT_ROOM
+
+
+def test_the_note_that_still_rings_in_a_hall_is_not_taken_for_a_scoop():
+    room, notes = Room(1.6, 0.5), line("viola", [60, 61, 62, 63, 64, 63, 62, 61] * 2)
+    stem = ArrayAudio(in_room(play(notes, RATE, 11), room), RATE)
+    told, untold = (
+        np.hstack([measure_bend(stem, HOP, known, note, 0) for note in on_frames(notes, HOP / RATE)])
+        for known in (room, NO_ROOM)
+    )
+    assert np.nanmax(np.abs(told)) < 0.6 * np.nanmax(np.abs(untold))
+    assert np.isfinite(told).mean() > 0.4
 
 
 def test_what_rings_on_by_itself_and_silence_tell_nothing_of_the_room():

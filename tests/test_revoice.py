@@ -1,4 +1,5 @@
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import pairwise
 
@@ -16,14 +17,16 @@ from score_audio.harmonic.nmf import hertz
 from score_audio.harmonic.pitch import track_pitch
 from score_audio.revoice import lines, prompts
 from score_audio.revoice.compact import CompactRevoicer
+from score_audio.revoice.compact_player import CompactPlayer
 from score_audio.revoice.conditions import FrameNote
 from score_audio.revoice.latent import NOISE_BANDS, PARTIALS, Controls
 from score_audio.revoice.solo import perform
-from score_audio.revoice.synthesiser import synthesise
+from score_audio.revoice.synthesiser import Voice, synthesise
 from score_audio.revoice.vibrato import vibrato_depth
 from score_audio.score.target import Target
 from score_audio.train.analysis import analyse_line
 from score_audio.train.prompts import NAMES
+from score_audio.weights.devices import Batcher, using_device
 
 RATE = 22050
 REVOICER = CompactRevoicer()
@@ -134,12 +137,12 @@ def test_a_vibrato_becomes_that_of_the_new_instrument(old, target, cents, level)
 
 def test_a_name_needs_no_t5_and_free_text_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    prompts.load_t5.cache_clear()
     for target in NAMES:
         meant = prompts.meaning(target.timbre, section=target.section)
         np.testing.assert_allclose(prompts.embed(target), meant, atol=0.06)
     with pytest.raises(ScoreAudioError, match=r"score-audio\[text\]"):
-        prompts.embed(Target("horn", prompt="a horn, unheard of"))
+        REVOICER.check(Target("horn", prompt="a horn, unheard of"))
+    REVOICER.check(Target("horn"))
 
 
 def test_words_for_dynamics_and_articulation_are_heard():
@@ -201,6 +204,45 @@ def test_a_seed_gives_one_take():
     assert not np.allclose(first, other, atol=1e-3)
 
 
+def on_a_gpu(monkeypatch, room_for):
+    """The CPU, in a GPU's batches and full precision, and out of memory with more than `room_for` stretches."""
+
+    def play_if_they_fit(player, cues, play=CompactPlayer.play):
+        if len(cues) > room_for:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return play(player, cues)
+
+    monkeypatch.setattr("score_audio.revoice.player.Batcher", lambda _size: Batcher(8))
+    monkeypatch.setattr("score_audio.revoice.compact_player.mixed_precision", lambda _device: nullcontext())
+    monkeypatch.setattr(CompactPlayer, "play", play_if_they_fit)
+
+
+def test_a_batch_that_does_not_fit_shrinks_and_the_take_stays_the_same(monkeypatch):
+    notes = line("viola", [60, None, None, None, 62, 64, 65, None, None, None, 67, None, None, None, 65])
+    takes, notices = [], []
+    for room_for in (8, 1):
+        with monkeypatch.context() as patch, using_device("cpu", notices.append):
+            on_a_gpu(patch, room_for)
+            takes.append(revoice(notes, play(notes, 8000, 10), rate=8000))
+    assert decibels(takes[0] - takes[1]) < decibels(takes[0]) - 40
+    assert "shrinks from 4 to 2" in notices[2]
+
+
+def test_the_network_and_the_synthesiser_stay_on_the_chosen_device(monkeypatch):
+    """Torch's meta device holds no values, and refuses to meet a tensor of any other."""
+    fetched = []
+
+    def fetch(tensor):
+        fetched.append((tensor.device.type, tensor.ndim))
+        return torch.zeros(tensor.shape)
+
+    monkeypatch.setattr("score_audio.revoice.player.current_device", lambda: torch.device("meta"))
+    monkeypatch.setattr("score_audio.revoice.compact_player.mixed_precision", lambda _device: nullcontext())
+    monkeypatch.setattr(torch.Tensor, "cpu", fetch)
+    list(CompactRevoicer()(TUNE[:2], ArrayAudio(play(TUNE, RATE, 2)[None], RATE), Target("horn")))
+    assert fetched == [("meta", 3), ("meta", 1)]
+
+
 def test_a_silent_stem_or_no_notes_give_silence():
     assert np.abs(revoice(TUNE, np.zeros((2, RATE), np.float32))).max() < 1e-6
     assert not revoice([], play(TUNE, RATE, 1)).any()
@@ -212,11 +254,11 @@ def test_notes_are_played_with_no_stem_to_follow():
     assert pitch_of(middle(sound[0], TUNE[1]), 62) == pytest.approx(62, abs=0.2)
 
 
-@pytest.mark.parametrize("column", [2, PARTIALS + 10])
+@pytest.mark.parametrize("column", [2, PARTIALS + 10, PARTIALS + 25])
 def test_the_synthesiser_gives_a_partial_or_a_noise_band_its_stated_power(column):
     power = np.zeros((300, PARTIALS + NOISE_BANDS), np.float32)
     power[:, column] = 0.01
-    sound = synthesise(Controls(np.zeros(300, np.float32), power), 57, 44100, torch.Generator().manual_seed(0))
+    [sound] = synthesise([Voice(Controls(np.zeros(300, np.float32), power), 45, [0])], 44100)
     assert np.mean(sound**2) == pytest.approx(0.01, rel=0.1)
 
 

@@ -16,7 +16,7 @@ from scipy.special import expit
 from score_audio.audio.source import Audio
 from score_audio.audio.spectra import Grid
 from score_audio.harmonic.nmf import hertz
-from score_audio.revoice.room import Room
+from score_audio.revoice.room import LIGHT_ROOM, Room
 from score_audio.stages import Ensemble, PlayedNote
 
 Curve = NDArray[np.float64]
@@ -30,6 +30,7 @@ LOWEST_HZ, HIGHEST_HZ = 200, 3000
 NOTES_TRIED, NOTES_MEASURED = 2000, 200  # so that the cost does not grow with the recording
 CLEAR = 100  # times the power beside it, for a partial to count
 FEWEST_PARTIALS = 8
+USUAL_WET = 0.4  # what the fit leans to where few partials were heard
 RINGING = ("piano", "harpsichord", "harp", "timpani", "percussion")
 
 
@@ -44,6 +45,12 @@ class Tail(NamedTuple):
     note_seconds: float
 
 
+def choose_room(ensemble: Ensemble | None) -> Room:
+    """The recording's room, or the light one if that is drier or cannot be heard."""
+    room = measure_room(ensemble) if ensemble else None
+    return room if room and room.late > LIGHT_ROOM.late else LIGHT_ROOM
+
+
 def measure_room(ensemble: Ensemble) -> Room | None:
     """None where too few notes end in the clear."""
     endings = nlargest(NOTES_MEASURED, _endings(ensemble), key=lambda ending: ending.seconds.sum())
@@ -56,7 +63,7 @@ def measure_room(ensemble: Ensemble) -> Room | None:
     if not np.any(known & (TIMES > SHORTEST_TAIL - STEP)):
         return None
     length = float(np.median([tail.note_seconds for tail in tails]))
-    return _fit(TIMES[known], np.nanmedian(curves[:, known], axis=0), np.sqrt(counts[known] / counts.max()), length)
+    return _fit(TIMES[known], np.nanmedian(curves[:, known], axis=0), np.sqrt(counts[known]) / 5, length)
 
 
 def _endings(ensemble: Ensemble) -> Iterator[Ending]:
@@ -102,7 +109,8 @@ def _fit(times: Curve, decibels: Curve, weights: Curve, note_seconds: float) -> 
         rate = 6 * np.log(10) / np.exp(log_decay)
         reverberant = wet * -np.expm1(-rate * note_seconds)  # a short note does not fill the room
         power = (1 - wet) * expit((end - times) / 0.015) + reverberant * np.exp(-rate * (times - end).clip(0))
-        return np.asarray(weights * (10 * np.log10(power / (1 - wet + reverberant) + 10 ** (floor / 10)) - decibels))
+        expected = 10 * np.log10(power / (1 - wet + reverberant) + 10 ** (floor / 10))
+        return np.append(weights * (expected - decibels), 10 * np.log10(wet / USUAL_WET))
 
     bounds = (np.log(0.1), 0.01, -0.07, -90), (np.log(5), 0.85, 0.03, -25)
     log_decay, wet, *_ = least_squares(errors, (0, 0.4, -0.03, -40), bounds=bounds, x_scale=(1, 0.3, 0.03, 10)).x

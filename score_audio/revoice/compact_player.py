@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from score_audio.harmonic.nmf import hertz
 from score_audio.revoice.conditions import Line, describe, quantise
 from score_audio.revoice.latent import LATENT, Array, Controls, decode
-from score_audio.revoice.lines import Stretch
 from score_audio.revoice.network import Conditions, Config, Generator
 from score_audio.revoice.phrasing import accent, as_worded, with_vibrato
-from score_audio.revoice.player import Player, Sound
+from score_audio.revoice.player import Cue, Player, Sound
 from score_audio.revoice.prompts import embed
-from score_audio.revoice.synthesiser import note_controls, synthesise
+from score_audio.revoice.synthesiser import Voice, note_controls, synthesise
 from score_audio.score.target import Target
 from score_audio.stages import PlayedNote
 from score_audio.weights.networks import load_network, mixed_precision
@@ -31,8 +30,13 @@ def conditions(line: Line, target: Target) -> list[NDArray[Any]]:
     content = describe(with_vibrato(line.notes, target), 0, len(line.power))
     # Real phrases were recorded only by soloists, on bowed and blown notes.
     bowed_or_blown = np.mean([note.articulation in ("sustain", "short") for note in line.notes]) > 0.8
-    source = np.array([0, 2 if bowed_or_blown and not target.section else 1, 0])
+    source = np.array([0, 2 if bowed_or_blown and not target.section else 1, 0, 0])
     return [*content, quantise(line.bend, line.power), embed(target), source]
+
+
+def first_noise(line: Line, seed: int) -> Array:
+    """Drawn on the CPU, so that a seed is the same take on any device."""
+    return np.random.default_rng(seed).standard_normal((len(line.power), LATENT), np.float32)
 
 
 def heard(latent: Array, line: Line) -> Controls:
@@ -42,17 +46,35 @@ def heard(latent: Array, line: Line) -> Controls:
 
 
 class CompactPlayer(Player):
+    gpu_batch = 32
+
     def __init__(self, network: Generator, notes: Sequence[PlayedNote], target: Target, **options: Any) -> None:
         super().__init__(list(as_worded(notes, embed(target))), **options)
-        self.network, self.target = network, target
+        self.network, self.target = network.to(self.device), target
 
-    def play(self, stretch: Stretch, line: Line) -> Iterator[Sound]:
-        given = Conditions(*(torch.from_numpy(field)[None] for field in conditions(line, self.target)))
-        noise = torch.randn(1, len(line.power), LATENT, generator=self.random)
-        with mixed_precision(noise.device):
-            controls = heard(self.network.sample(noise, given)[0].numpy(), line)
-        for index in stretch.own:
-            note, own = line.notes[index], note_controls(controls, line.notes, index)
-            if stretch.played[index].note.accent:
-                own = own._replace(power=own.power * accent(len(own.power)))
-            yield (note.onset - 1) * self.hop, synthesise(own, note.pitch, self.rate, self.random)
+    def play(self, cues: list[Cue]) -> list[list[Sound]]:
+        latents: dict[int, Array] = {}
+        # Padding would change a stretch by its neighbours in the batch, so only equal lengths go together.
+        for frames in {len(cue.line.power) for cue in cues}:
+            alike = {index: cue for index, cue in enumerate(cues) if len(cue.line.power) == frames}
+            latents.update(zip(alike, self._sample(list(alike.values())), strict=True))
+        voices = [voice for index, cue in enumerate(cues) for voice in _voices(cue, latents[index])]
+        sounds = iter(synthesise(voices, self.rate, self.device))
+        return [[((cue.line.notes[i].onset - 1) * self.hop, next(sounds)) for i in cue.stretch.own] for cue in cues]
+
+    def _sample(self, cues: list[Cue]) -> Array:
+        fields = zip(
+            *([first_noise(cue.line, cue.seed), *conditions(cue.line, self.target)] for cue in cues), strict=True
+        )
+        noise, *given = (torch.from_numpy(np.stack(field)).to(self.device) for field in fields)
+        with mixed_precision(self.device):
+            return self.network.sample(noise, Conditions(*given)).cpu().numpy()
+
+
+def _voices(cue: Cue, latent: Array) -> Iterator[Voice]:
+    controls, notes = heard(latent, cue.line), cue.line.notes
+    for index in cue.stretch.own:
+        own = note_controls(controls, notes, index)
+        if cue.stretch.played[index].note.accent:
+            own = own._replace(power=own.power * accent(len(own.power)))
+        yield Voice(own, notes[index].pitch, (cue.seed, 1 + index))

@@ -16,6 +16,7 @@ F0_BINS = 144
 F0_SPAN = 100  # cents either side of the note
 RMS_BINS = 32
 MU = 255
+USUAL_DB = -9  # the level control of an instrument that is played neither hard nor softly
 VIBRATO_CENTS = (0, 2, 6, 12)  # where each class of vibrato starts
 VIBRATO_DECIBELS = (0, 0.4, 1, 1.8)
 MARKS = (len(ARTICULATION_ORDER), len(DYNAMIC_ORDER), len(VIBRATO_CENTS) + 1, len(VIBRATO_DECIBELS) + 1)
@@ -106,7 +107,7 @@ def _marks(note: FrameNote) -> tuple[int, ...]:
 def without_edges(bend: Array) -> Array:
     """A note's pitch contour, but for how it starts and ends, which is the new instrument's affair."""
     kept = np.full_like(bend, np.nan)
-    kept[3:-2] = bend[3:-2]
+    kept[3:-4] = bend[3:-4]
     return kept
 
 

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from score_audio.audio.source import Audio
 from score_audio.harmonic.pitch import track_pitch
 from score_audio.revoice.conditions import FrameNote, without_edges
-from score_audio.revoice.latent import Array, average
+from score_audio.revoice.latent import FRAME_SECONDS, Array, average
+from score_audio.revoice.room import Room
 from score_audio.stages import Ensemble
 
 BLOCK_FRAMES = 1024
@@ -36,11 +37,12 @@ def measure_power(stem: Audio, hop: int, ensemble: Ensemble | None = None) -> ND
     return np.asarray(power * np.sqrt(each * together))
 
 
-def measure_bend(stem: Audio, hop: int, note: FrameNote, shift: int) -> Array:
-    """Cents from the note's tuning in each of its frames; NaN where the stem has no clear pitch."""
+def measure_bend(stem: Audio, hop: int, room: Room, note: FrameNote, shift: int) -> Array:
+    """Cents from the note's tuning in each of its frames; NaN where the stem has no clear pitch of its own."""
     samples, pitch = stem.read(note.onset * hop, note.offset * hop), note.pitch - shift
     if pitch > 69 + 12 * np.log2(stem.rate / 5 / 440):  # too few samples in a period
         return np.full(note.offset - note.onset, np.nan, np.float32)
     loudest = samples[np.argmax(np.einsum("cs,cs->c", samples, samples))]
     tracked, clarity = track_pitch(loudest, stem.rate, hop, low=pitch - 0.8, high=pitch + 0.8)
+    clarity[: round(room.lingering / FRAME_SECONDS)] = 0  # the note before would pass for a scoop
     return without_edges(np.where(clarity > CLEAR, 100 * (tracked - pitch), np.nan)[:-1].astype(np.float32))

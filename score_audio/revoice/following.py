@@ -6,10 +6,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from score_audio.audio.source import Audio, Block
+from score_audio.revoice.acoustics import choose_room
 from score_audio.revoice.expression import BLOCK_FRAMES, measure_bend, measure_power
 from score_audio.revoice.latent import average, frame_hop
-from score_audio.revoice.placing import choose_room, place
+from score_audio.revoice.placing import place
 from score_audio.revoice.prompts import check_t5
+from score_audio.revoice.room import NO_ROOM
 from score_audio.score.target import Target
 from score_audio.stages import Ensemble, PlayedNote, Progress, no_progress
 
@@ -36,8 +38,8 @@ class Follower(ABC):
         seed: int = 0,
         progress: Progress = no_progress,
     ) -> Iterator[Block]:
-        hop = frame_hop(stem.rate)
-        power, bend = measure_power(stem, hop, ensemble), partial(measure_bend, stem, hop)
+        hop, room = frame_hop(stem.rate), choose_room(ensemble)
+        power, bend = measure_power(stem, hop, ensemble), partial(measure_bend, stem, hop, room)
         player = self.player(notes, target, power=average(power.mean(axis=0)), rate=stem.rate, seed=seed, bend=bend)
-        room = choose_room(target, ensemble)
+        room = NO_ROOM if target.dry else room
         yield from place(player.blocks(BLOCK_FRAMES), stem, power, player.voices > 0, room, progress)

@@ -7,27 +7,17 @@ from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from score_audio.audio.source import Audio, Block
-from score_audio.revoice.acoustics import measure_room
 from score_audio.revoice.expression import BLOCK_FRAMES, frame_power
 from score_audio.revoice.latent import AVERAGE_FRAMES, Array, frame_hop
 from score_audio.revoice.position import measure_position
-from score_audio.revoice.room import LIGHT_ROOM, NO_ROOM, Room, reverberate, room_response
-from score_audio.score.target import Target
-from score_audio.stages import Ensemble, Progress
+from score_audio.revoice.room import Room, reverberate, room_response
+from score_audio.stages import Progress
 
 Power = NDArray[np.floating]  # (channels, frames)
 
 # The first ride follows the player's dynamics. The slower ones put right what its smoothing and its limit leave.
 RIDES = ((AVERAGE_FRAMES, 10), (3 * AVERAGE_FRAMES, 4), (9 * AVERAGE_FRAMES, 2))  # frames, and the most dB
 MARGIN = sum(frames for frames, _ in RIDES) + AVERAGE_FRAMES
-
-
-def choose_room(target: Target, ensemble: Ensemble | None) -> Room:
-    """The recording's room, or the light one if that is drier or cannot be heard."""
-    if target.dry:
-        return NO_ROOM
-    room = measure_room(ensemble) if ensemble else None
-    return room if room and room.late > LIGHT_ROOM.late else LIGHT_ROOM
 
 
 def place(

@@ -2,16 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from score_audio.revoice.conditions import FrameNote, Line
+from score_audio.revoice.conditions import USUAL_DB, FrameNote, Line
 from score_audio.revoice.latent import Array, frame_hop
 from score_audio.revoice.lines import Stretch, split_into_lines, stretches
 from score_audio.revoice.phrasing import pluck
 from score_audio.stages import PlayedNote
+from score_audio.weights.devices import Batcher, current_device
 
 CONTEXT = 32  # frames
 FRAME_MULTIPLE = 64  # so that shapes recur: torch builds its kernels anew for each
@@ -20,14 +21,24 @@ Bend = Callable[[FrameNote, int], Array]  # (note, semitones that it was moved) 
 Sound = tuple[int, Array]  # its first sample's position, and its samples
 
 
+class Cue(NamedTuple):
+    """A stretch to play. Its own seed makes it sound the same in any batch."""
+
+    stretch: Stretch
+    line: Line
+    seed: int
+
+
 class Player(ABC):
     """One performance of `notes`, following `power`, which is the average power wanted in each frame."""
+
+    gpu_batch = 1  # stretches
 
     def __init__(
         self, notes: Sequence[PlayedNote], *, power: NDArray[np.floating], rate: int, seed: int, bend: Bend | None
     ) -> None:
         self.rate, self.hop, self.bend = rate, frame_hop(rate), bend
-        self.random = torch.Generator().manual_seed(seed)
+        self.seed, self.device = seed, current_device()
         step = self.hop / rate
         parts = (stretch for line in split_into_lines(notes, step) for stretch in stretches(line, step))
         self.stretches = sorted(parts, key=lambda stretch: stretch.onset)
@@ -36,21 +47,25 @@ class Player(ABC):
             for index in stretch.own:
                 self.voices[max(0, stretch.notes[index].onset) : max(0, stretch.notes[index].offset)] += 1
         self.power = (power / np.maximum(self.voices, 1)).astype(np.float32)
-        self.loudest = self.power.max() + 1e-20
+        # Even playing is of ordinary strength, but a part that has a climax is softer elsewhere.
+        usual = np.median(self.power[self.voices > 0]) if self.voices.any() else 0
+        self.loudest = np.float32(max(self.power.max(), usual * 10 ** (-USUAL_DB / 10)) + 1e-20)
 
     @abstractmethod
-    def play(self, stretch: Stretch, line: Line) -> Iterator[Sound]:
-        """The sound of the stretch's own notes, placed from the line's first frame, where a power of 1 is loudest."""
+    def play(self, cues: list[Cue]) -> list[list[Sound]]:
+        """The sound of each stretch's own notes, placed from its line's first frame. A power of 1 is the loudest."""
 
     def blocks(self, frames: int) -> Iterator[Array]:
         """Consecutive dry, mono blocks of `frames` frames, for as long as `power` lasts."""
         waiting = self.stretches[::-1]
+        seeds = np.random.SeedSequence(self.seed % 2**64).generate_state(len(waiting)).tolist()
+        cues = map(Cue, self.stretches, map(self._line, self.stretches), seeds)
+        played = Batcher(1 if self.device.type == "cpu" else self.gpu_batch).map(self.play, cues)
         sounding: list[Sound] = []
         for first in range(0, len(self.power), frames):
             while waiting and waiting[-1].onset - CONTEXT < first + frames:
-                stretch = waiting.pop()
-                start = (stretch.onset - CONTEXT) * self.hop
-                sounding += [(start + at, samples) for at, samples in self.play(stretch, self._line(stretch))]
+                start = (waiting.pop().onset - CONTEXT) * self.hop
+                sounding += [(start + at, samples) for at, samples in next(played)]
             start, stop = first * self.hop, (first + frames) * self.hop
             block = np.zeros(stop - start, np.float32)
             for position, samples in sounding:

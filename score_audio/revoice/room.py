@@ -26,6 +26,11 @@ class Room:
         """The share of the power that comes after a tenth of a second."""
         return float(self.wet * 10 ** (-0.6 / self.decay))
 
+    @property
+    def lingering(self) -> float:
+        """Seconds until a note that has ended is 12 dB under one as strong that follows it."""
+        return float(self.decay * np.log10(max(1, 16 * self.wet)) / 6)
+
 
 NO_ROOM = Room(0.1, 0)
 LIGHT_ROOM = Room(0.84, 0.15)  # the least that we add, since no real instrument is heard without any

@@ -36,15 +36,13 @@ class StableAudioRevoicer(Follower):
 
     @cached_property
     def version(self) -> str:
-        return f"stable-audio-1-{weights.fingerprint(self.path)}"
+        return f"stable-audio-2-{weights.fingerprint(self.path)}"
 
     @cached_property
     def network(self) -> "StableAudio":
-        import torch
-
         from score_audio.revoice.stable_network import load_stable_audio
 
-        return load_stable_audio(self.path).to("cuda" if torch.cuda.is_available() else "cpu")
+        return load_stable_audio(self.path)
 
     def player(self, notes: Sequence[PlayedNote], target: Target, **options: Any) -> "Player":
         from score_audio.revoice.stable_player import StablePlayer

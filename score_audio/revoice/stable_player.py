@@ -1,6 +1,6 @@
 """Playing on Stable Audio Open."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,8 @@ import soxr
 import torch
 from scipy.ndimage import uniform_filter1d
 
-from score_audio.revoice.conditions import Line
 from score_audio.revoice.latent import Array
-from score_audio.revoice.lines import Stretch
-from score_audio.revoice.player import Player, Sound
+from score_audio.revoice.player import Cue, Player, Sound
 from score_audio.revoice.prompts import prompt
 from score_audio.revoice.stable_network import StableAudio
 from score_audio.score.target import Target
@@ -23,11 +21,14 @@ FADE = 3  # frames
 class StablePlayer(Player):
     def __init__(self, network: StableAudio, notes: Sequence[PlayedNote], target: Target, **options: Any) -> None:
         super().__init__(notes, **options)
-        self.network, self.prompt = network, prompt(target)
+        self.network, self.prompt = network.to(self.device), prompt(target)
 
-    def play(self, stretch: Stretch, line: Line) -> Iterator[Sound]:
-        network = self.network
-        latent = network.sample(torch.from_numpy(network.expression(line))[None], self.prompt, self.random)
+    def play(self, cues: list[Cue]) -> list[list[Sound]]:
+        return [[(0, self._sound(cue))] for cue in cues]
+
+    def _sound(self, cue: Cue) -> Array:
+        network, stretch, line, random = self.network, cue.stretch, cue.line, torch.Generator().manual_seed(cue.seed)
+        latent = network.sample(torch.from_numpy(network.expression(line))[None], self.prompt, random)
         sound: Array = soxr.resample(network.decode(latent)[0].numpy(), network.rate, self.rate)
         # The neighbours' notes are played too, so that two stretches can fade into one another.
         own, following = np.zeros(len(line.power)), line.notes[stretch.own.stop :]
@@ -37,4 +38,4 @@ class StablePlayer(Player):
             np.arange(len(sound)) / self.hop, np.arange(len(own)), np.sqrt(uniform_filter1d(own, FADE).clip(0))
         )
         sound = sound * gate.astype(np.float32)
-        yield 0, sound * np.float32(np.sqrt(self.hop * (line.power @ own) / (sound @ sound + 1e-20)))
+        return sound * np.float32(np.sqrt(self.hop * (line.power @ own) / (sound @ sound + 1e-20)))

@@ -27,6 +27,7 @@ from score_audio.train.samples import Clip
 
 HOP = frame_hop(RATE)
 MARGIN = 12  # frames either side of a note that its widest window can reach
+JOIN_NOISE = 12  # dB over a note's own noise: room for the tongue, the keys or a change of bow
 
 
 def frame_notes(clip: Clip) -> list[FrameNote]:
@@ -66,7 +67,7 @@ def _quieten_joins(table: NDArray[np.floating], notes: list[FrameNote]) -> None:
         if start - end < 12:
             usual = np.maximum(*(np.percentile(noise[a:b], 30, axis=0) for a, b in ((first, end), (start, last))))
             join = noise[max(first, start - 6) : min(last, start + 14)]
-            np.minimum(join, usual + 4, out=join)
+            np.minimum(join, usual + JOIN_NOISE, out=join)
 
 
 def controls_of(table: NDArray[np.floating]) -> Controls:
@@ -93,13 +94,10 @@ def analyse(signal: Array, pitch: float) -> Controls:
     error = (np.abs(advance) * np.angle(advance)).sum(axis=1) / ((np.abs(advance) * numbers).sum(axis=1) + 1e-20)
     f0 = (f0 + clear * error / (2 * np.pi * FRAME_SECONDS)).clip(*hertz([pitch - 1.3, pitch + 1.3]))
 
-    def power_along(periods: int) -> Array:
-        return np.abs(_spectra_along(signal, f0, periods)[0][kept]) ** 2 / 2
-
-    harmonic = np.pad(power_along(periods)[:, periods::periods], ((0, 0), (0, PARTIALS)))[:, :PARTIALS]
+    power = np.abs(_spectra_along(signal, f0, periods)[0][kept]) ** 2 / 2
+    harmonic = np.pad(power[:, periods::periods], ((0, 0), (0, PARTIALS)))[:, :PARTIALS]
     harmonic *= hertz(pitch) * np.arange(1, PARTIALS + 1) < 1.1 * HIGHEST_PARTIAL_HZ
-    periods = max(periods, round(0.064 * float(hertz(pitch))))
-    noise = _noise_floor(power_along(periods), periods, float(hertz(pitch)) / periods)
+    noise = _noise_floor(power, periods, float(hertz(pitch)) / periods)
     return Controls((1200 * np.log2(f0[kept] / hertz(pitch))).astype(np.float32), np.hstack([harmonic, noise]))
 
 

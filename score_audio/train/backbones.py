@@ -11,9 +11,9 @@ from torch import Tensor
 
 from score_audio.revoice import stable_network
 from score_audio.revoice.adatt import Scales
-from score_audio.revoice.compact_player import conditions, heard, load_generator
+from score_audio.revoice.compact_player import conditions, first_noise, heard, load_generator
 from score_audio.revoice.conditions import Line
-from score_audio.revoice.latent import LATENT, Array, Controls
+from score_audio.revoice.latent import Array, Controls
 from score_audio.revoice.network import Conditions
 from score_audio.revoice.prompts import prompt
 from score_audio.score.target import Target
@@ -54,8 +54,7 @@ class Compact:
         return conditions(line, target)
 
     def sample(self, line: Line, target: Target, scales: Scales, count: int, seed: int) -> Array:
-        noise = torch.randn(len(line.power), LATENT, generator=torch.Generator().manual_seed(seed))
-        fields = (noise, *map(torch.from_numpy, self.given(line, target)))
+        fields = map(torch.from_numpy, [first_noise(line, seed), *self.given(line, target)])
         noise, *given = (field.to(self.device).expand(count, *field.shape) for field in fields)
         with mixed_precision(self.device):
             return self.model.sample(noise, Conditions(*given), scales).cpu().numpy()

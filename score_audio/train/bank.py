@@ -21,7 +21,7 @@ from score_audio.train.samples import Clip, Corpus
 AUDIO_STEP = 0.05  # of a clip's RMS
 BEND_STEP = 0.5  # cents
 PARTIAL_LEVELS = 170
-NOISE_STEP = 2.0  # dB
+NOISE_STEP = 3.0  # dB
 
 
 def write_bank(path: Path, model: str, corpus: Corpus, megabytes: float) -> int:

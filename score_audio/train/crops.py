@@ -4,41 +4,30 @@ import zlib
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.signal import lfilter
 
 from score_audio.errors import ScoreAudioError
-from score_audio.revoice.conditions import FrameNote, describe, quantise
-from score_audio.revoice.latent import AVERAGE_FRAMES, PARTIALS, Array, average, encode, encode_level
+from score_audio.revoice.conditions import USUAL_DB, FrameNote, describe, quantise
+from score_audio.revoice.latent import AVERAGE_FRAMES, Array, average, encode, encode_level
 from score_audio.revoice.network import LIBRARY_SLOTS
 from score_audio.revoice.prompts import TEXT_WIDTH, meaning
-from score_audio.revoice.vibrato import drift, vibrato_depth
+from score_audio.revoice.vibrato import drift
 from score_audio.score.vocabulary import TIMBRES
-from score_audio.train.analysis import controls_of, frame_notes
-from score_audio.train.manifest import Entry
+from score_audio.train.analysis import controls_of
 from score_audio.train.samples import Clip
+from score_audio.train.takes import LOUDNESS, Take, measure_takes
 
 FRAMES = 160
 EDGE = AVERAGE_FRAMES // 2  # frames either side that only feed the average level
 STYLES = {"sustain": 1.0, "short": 0.4, "pizzicato": 0.3, "tremolo": 0.3}
-LOUDNESS = {"pp": -1, "p": -0.8, "mp": -0.3, None: 0, "mf": 0.1, "f": 0.7, "ff": 1}
-SLUR_DIP = 9  # dB; a join that sinks further was tongued, or bowed anew
+EFFORT_DB = 5  # for each unit of a take's effort
+SPLICE = 4  # frames either side of a cut between two clips, which show no real slur
 
 Rows = NDArray[np.int64]
-
-
-class Take(NamedTuple):
-    """A clip, as rows of the table of all clips' frames."""
-
-    entry: Entry
-    notes: list[FrameNote]
-    start: int
-    frames: int
-    level: float  # dB, while it sounds
-    hiss: float  # the noise's share of the power, in dB
 
 
 class Crop(NamedTuple):
@@ -64,18 +53,21 @@ class Crops:
         if not clips:
             raise ScoreAudioError(f"no clip is of an instrument that it can learn; add {', '.join(TIMBRES)}")
         self.clips = clips
-        starts = accumulate((len(clip.data) for clip in clips), initial=0)
-        self.takes = [_take(clip, start) for clip, start in zip(clips, starts, strict=False)]
+        self.takes = measure_takes(clips)
         self.latent = np.concatenate([encode(controls_of(clip.data)).astype(np.float16) for clip in clips])
         self.bend = np.concatenate([clip.data[:, 0] for clip in clips]).astype(np.float32)
         self.power = np.concatenate([controls_of(clip.data).power.sum(axis=1) for clip in clips])
+        self.trust = np.ones(len(self.power), np.float32)
+        for take in self.takes:
+            for note in take.doubtful:
+                self.trust[take.start :][note.onset : note.offset] = 0.03
 
         self.alike, hisses = defaultdict(list), defaultdict(list)
         for take in self.takes:
             self.alike[take.entry.kind].append(take)
             hisses[take.entry.instrument, take.entry.section].append(take.hiss)
         self.keys = {
-            kind: np.array([(take.notes[0].pitch, 4 * LOUDNESS[take.entry.dynamic], take.hiss / 3) for take in takes])
+            kind: np.array([(take.notes[0].pitch, 3 * take.effort, take.hiss / 3) for take in takes])
             for kind, takes in self.alike.items()
         }
         self.hiss_classes = {player: np.percentile(values, [33, 67]) for player, values in hisses.items()}
@@ -111,30 +103,36 @@ class Crops:
         content = describe(notes, first + EDGE, first + EDGE + FRAMES)
 
         own = self.power[rows[taken]] * gains[taken] + 1e-12
-        level, power, own = (values[EDGE:-EDGE] for values in (encode_level(own), average(own), own))
+        curves = encode_level(own), _heard_power(rng, own), own
+        level, power, own = (values[EDGE:-EDGE] for values in curves)
         rows = rows[taken[EDGE:-EDGE]]
-        weight = own / (own + 1e-3 * power.max()) + 0.03
+        weight = (own / (own + 1e-3 * power.max()) + 0.03) * self.trust[rows]
+        for cut in np.flatnonzero(np.abs(np.diff(rows) - 1) > 1):
+            weight[max(0, cut + 1 - SPLICE) : cut + SPLICE] *= 0.15
 
         betas = np.where(rng.random(2) < 0.3, 1, rng.uniform(0.1, [1.4, 1.9]) ** [1.3, 1])
         alpha = 1 if rng.random() < 0.75 else max(0, rng.uniform(-0.2, 1))
         bend = self._heard_bend(rng, rows, alpha * min(betas[0], 1))
-        bend[(own < 0.02 * power.max()) | (content.features[:, 0] > 0.2) | (rng.random() < 0.22)] = np.nan
-        below_loudest = min(0, 6 * LOUDNESS[entry.dynamic] + rng.normal(-5, 4))
-        loudness = power / power.max() * 10 ** (below_loudest / 10)
+        unheard = max(3, int(rng.integers(-15, 20)))  # of a note's first frames
+        for note in notes:
+            bend[slice(*np.clip(note.onset - first - EDGE + np.array([-unheard // 4, unheard]), 0, None))] = np.nan
+        bend[(own < 0.02 * power.max()) | (rng.random() < 0.22)] = np.nan
+        worded, marked = rng.random(2) < 0.25, rng.random() < 0.3
+        # Where the dynamic is named, the level must not be trusted to tell it.
+        loudness: Array = power * np.float32(10 ** (rng.normal(USUAL_DB, 6 if worded[0] else 4 if marked else 2) / 10))
         expression = quantise(bend, loudness if rng.random() < 0.92 else loudness * np.nan)
 
-        worded = rng.random(2) < 0.3
         text = meaning(
             entry.instrument,
             section=entry.section,
             loud=LOUDNESS[entry.dynamic] * worded[0],
             articulation=entry.articulation if worded[1] else None,
         )
-        text[:] = (text + rng.normal(0, rng.uniform(0, 0.08), TEXT_WIDTH)) * (rng.random() > 0.05)
+        text[:] = (text + rng.normal(0, rng.uniform(0, 0.08), TEXT_WIDTH)) * (rng.random() > 0.1)
         with_vibrato = rng.random() < 0.65
-        kept = rng.random(4) < [0.5 if worded[1] else 0.95, 0.35, 0.85 * with_vibrato, 0.6 * with_vibrato]
+        kept = rng.random(4) < [0.5 if worded[1] else 0.95, marked, 0.85 * with_vibrato, 0.7 * with_vibrato]
         hiss = 1 + np.searchsorted(self.hiss_classes[entry.kind[:2]], take.hiss)
-        source = np.array([library_index(entry.library), 1 + (entry.pitch is None), hiss], np.int16)
+        source = np.array([library_index(entry.library), 1 + (entry.pitch is None), hiss, speed != 1], np.int16)
         return Crop(
             rows.astype(np.int32),
             level.astype(np.float32),
@@ -146,25 +144,28 @@ class Crops:
             content.pitch,
             expression.astype(np.int16),
             text,
-            source * (rng.random(3) < [0.4, 0.8, 0.7]),
+            source * (rng.random(4) < [0.35, 0.5, 0.6, 1]),
         )
 
     def _heard_bend(self, rng: np.random.Generator, rows: Rows, scale: float) -> Array:
         """The pitch control. The lower its scale, the more of its vibrato is someone else's, and so to be ignored."""
         own, other = self.bend[rows], self.bend.take(rng.integers(len(self.bend)) + np.arange(len(rows)), mode="wrap")
         trust, slow = np.clip((scale - 0.3) / 0.65 + rng.normal(0, 0.08), 0, 1), drift(own)
-        foreign = ((other - drift(other)) * rng.uniform(0.5, 2)).clip(-40, 40)
-        error = rng.normal(0, rng.uniform(0, 2.5), len(rows))  # a separated stem gives a less exact pitch
+        foreign = ((other - 0.6 * drift(other)) * rng.uniform(0.5, 2)).clip(-40, 40)
+        # A separated stem gives a less exact pitch, and one from a hall has none at times.
+        error = rng.normal(0, rng.uniform(0, 2.5), len(rows)) + _wander(rng, len(rows), 3) * max(0, rng.uniform(-4, 5))
+        error[_wander(rng, len(rows), 8) > rng.uniform(0.3, 4)] = np.nan
         return slow + trust * (own - slow) + (1 - trust) * foreign + error
 
     def chain(self, rng: np.random.Generator, take: Take, frames: int) -> tuple[Rows, Array, list[FrameNote]]:
         """Rows, their gains and the notes of alike clips, end to end. Most held notes are cut short, to make joins."""
         takes, keys = self.alike[take.entry.kind], self.keys[take.entry.kind]
         pace, legato = np.exp(rng.uniform(np.log(14), np.log(130))), rng.uniform(0.3, 1)
-        key = np.array([0, 4 * LOUDNESS[take.entry.dynamic], take.hiss / 3])
+        key, swell = np.array([0, 3 * take.effort, take.hiss / 3]), rng.normal(0, 0.02)
         rows, gains, notes, length, joined = [], [], [], 0, False
         while length < frames:
-            own, first, stop, gain = take.notes, 0, take.frames, 1.0
+            own, first, stop = take.notes, 0, take.frames
+            gain = 10 ** ((rng.normal(EFFORT_DB * take.effort, 2) - take.level) / 10)
             if take.entry.pitch is not None:
                 note, held = own[0], max(5, round(pace * np.exp(rng.normal(0, 0.5))))
                 skipped = min(int(rng.integers(3, 14)), (note.offset - note.onset) // 4) if joined else -2
@@ -172,7 +173,6 @@ class Crops:
                 can_cut = first + held < note.offset and take.entry.articulation != "short"
                 joined = can_cut and rng.random() < legato
                 stop = min(stop, first + held if joined else note.offset + int(rng.exponential(8)) + 1)
-                gain = 10 ** ((rng.normal(4 * LOUDNESS[take.entry.dynamic], 1.5) - take.level) / 10)
                 own = [
                     note._replace(onset=max(0, note.onset - first), offset=min(note.offset, stop) - first, slur=slur)
                 ]
@@ -180,24 +180,23 @@ class Crops:
             rows.append(take.start + np.arange(first, stop))
             gains.append(np.full(stop - first, gain, np.float32))
             length += stop - first
-            key[0] = take.notes[-1].pitch
+            key[:2] = take.notes[-1].pitch, key[1] + swell * min(stop - first, FRAMES)
             take = takes[np.argmin(np.abs(keys - key).sum(axis=1) + rng.uniform(0, 22, len(takes)))]
         return np.concatenate(rows), np.concatenate(gains), notes
 
 
-def _take(clip: Clip, start: int) -> Take:
-    bend, power = controls_of(clip.data)
-    level, notes = 10 * np.log10(power.sum(axis=1)), list[FrameNote]()
-    for note in frame_notes(clip):
-        held, slur = slice(note.onset, note.offset), -1
-        if notes and notes[-1].offset == note.onset:
-            usual = min(np.median(level[notes[-1].onset : note.onset]), np.median(level[held]))
-            slur = 1 if level[max(0, note.onset - 3) : note.onset + 4].min() > usual - SLUR_DIP else -1
-        cents, decibels = np.nan_to_num([vibrato_depth(bend[held]), vibrato_depth(level[held])], nan=-1)
-        notes.append(note._replace(slur=slur, vibrato=(cents, decibels)))
-    sounding = level[notes[0].onset : notes[-1].offset + 1]
-    hiss = 10 * np.log10(power[:, PARTIALS + 4 :].sum() / power.sum())  # the lowest bands hold rumble
-    return Take(clip.entry, notes, start, len(level), np.percentile(sounding, 75), hiss)
+def _heard_power(rng: np.random.Generator, power: Array) -> Array:
+    """The average level, often as a stem would give it: prolonged by a room, and wavering."""
+    if rng.random() < 0.5:
+        wet, kept = rng.uniform(0, 0.6), np.exp(-1 / rng.uniform(3, 14))
+        power = (1 - wet) * power + wet * lfilter([1 - kept], [1, -kept], power)
+        power = power * 10 ** (_wander(rng, len(power), 20) * rng.uniform(0, 0.3))
+    return average(power).astype(np.float32)
+
+
+def _wander(rng: np.random.Generator, frames: int, step: int) -> NDArray[np.float64]:
+    """A curve through a random value in every `step` frames."""
+    return np.interp(np.arange(frames) / step, np.arange(frames // step + 2), rng.normal(size=frames // step + 2))
 
 
 def _loosened(

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from score_audio.errors import ScoreAudioError
 from score_audio.revoice.conditions import Line, without_edges
 from score_audio.revoice.latent import Array, Controls, average
-from score_audio.revoice.synthesiser import RING, note_controls, synthesise
+from score_audio.revoice.synthesiser import RELEASE, Voice, note_controls, synthesise
 from score_audio.revoice.vibrato import SHORTEST
 from score_audio.score.instruments import INSTRUMENTS
 from score_audio.train.analysis import HOP, controls_of
@@ -71,8 +70,8 @@ class Sources:
 
 def sound_of(line: Line, controls: Controls) -> Array:
     """The line on the synthesiser, at RATE."""
-    sound, random = np.zeros((len(line.power) + RING + 1) * HOP, np.float32), torch.Generator().manual_seed(0)
-    for index, note in enumerate(line.notes):
-        samples = synthesise(note_controls(controls, line.notes, index), note.pitch, RATE, random)
+    sound, notes = np.zeros((len(line.power) + RELEASE + 1) * HOP, np.float32), line.notes
+    voices = [Voice(note_controls(controls, notes, i), note.pitch, [i]) for i, note in enumerate(notes)]
+    for note, samples in zip(notes, synthesise(voices, RATE), strict=True):
         sound[note.onset * HOP :][: len(samples)] += samples
     return sound[HOP:][: len(line.power) * HOP]
