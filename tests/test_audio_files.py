@@ -1,4 +1,7 @@
+import errno
+import io
 import sys
+import tempfile
 import tracemalloc
 from types import SimpleNamespace
 
@@ -8,6 +11,8 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import correlate
+from sound_files import encode
 
 from score_audio import ArrayAudio, ScoreAudioError
 from score_audio.audio import writing
@@ -16,23 +21,11 @@ from score_audio.audio.reading import blocks, open_recording, open_wav
 RATE = 48000
 TIME = np.arange(3 * RATE) / RATE
 SWEEP = (np.sin(2 * np.pi * 150 * TIME**2) * [[0.5], [-0.25]]).astype(np.float32)
-CODECS = {"m4a": "aac", "opus": "libopus", "mka": "flac", "mp4": "aac"}
-FORMATS = ["wav", "rf64", "w64", "aiff", "caf", "flac", "mp3", "ogg", *CODECS]
+FORMATS = ["wav", "rf64", "w64", "aiff", "caf", "flac", "mp3", "ogg", "m4a", "opus", "mka", "mp4"]
 
 
-def save(path, samples=SWEEP):
-    if path.suffix[1:] not in CODECS:
-        soundfile.write(path, samples.T, RATE)
-        return path
-    with av.open(path, "w") as container:
-        video = container.add_stream("mpeg4", rate=1, width=16, height=16) if path.suffix == ".mp4" else None
-        sound = container.add_stream(CODECS[path.suffix[1:]], rate=RATE)
-        if video:
-            container.mux(video.encode(av.VideoFrame(16, 16, "yuv420p")) + video.encode(None))
-        frame = av.AudioFrame.from_ndarray(samples, format="fltp", layout="stereo")
-        frame.sample_rate, frame.pts = RATE, 0
-        container.mux(sound.encode(frame) + sound.encode(None))
-    return path
+def save(path, samples=SWEEP, **options):
+    return encode(path, samples, RATE, **options)
 
 
 def load(path):
@@ -52,6 +45,73 @@ def test_every_format_is_read_in_time_and_refused_when_cut_short(tmp_path, suffi
     with pytest.raises(ScoreAudioError, match="cut short"):
         load(path)
     assert capfd.readouterr().err == ""
+
+
+def lateness(samples, original=SWEEP):
+    return int(np.argmax(correlate(samples[0], original[0]))) - (original.shape[1] - 1)
+
+
+def unsigned(data):
+    """The header's delay stays, but FFmpeg believes it only of encoders that it knows."""
+    assert b"LAME" in data[:400]
+    return data[:400].replace(b"LAME", b"GOGO") + data[400:]
+
+
+@pytest.mark.parametrize(("rate", "channels"), [(44100, 2), (48000, 1), (22050, 2), (8000, 1)])
+@pytest.mark.parametrize("header", ["lame", "none", "unsigned"])
+def test_an_mp3_starts_on_time_whatever_its_header(tmp_path, rate, channels, header):
+    options = {"write_xing": "0"} if header == "none" else None
+    sound = SWEEP[:channels, :RATE]
+    path = encode(tmp_path / "a.mp3", sound, rate, options=options)
+    if header == "unsigned":
+        path.write_bytes(unsigned(path.read_bytes()))
+    with open_recording(path) as audio:
+        assert lateness(audio.read(0, audio.frames), sound) == 0
+        assert not audio.read(-100, 0).any()
+
+
+def test_an_mp3_with_fraunhofers_header_starts_as_if_that_were_sound(tmp_path):
+    data = save(tmp_path / "a.mp3", options={"write_xing": "0", "id3v2_version": "0"}).read_bytes()
+    size = data.index(data[:3], 4)
+    (tmp_path / "a.mp3").write_bytes(
+        (data[:4] + bytes(32) + b"VBRI\0\1" + bytes(4) + b"\0\0\0\0\0\0\0\1").ljust(size, b"\0") + data
+    )
+    assert lateness(load(tmp_path / "a.mp3")) == 1152
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mov", "mkv"])
+@pytest.mark.parametrize("late", [0, RATE // 2])
+def test_a_sound_track_keeps_its_place_against_the_picture(tmp_path, suffix, late):
+    slack = RATE / 1000 if suffix == "mkv" and late else 0  # its times are in milliseconds
+    assert lateness(load(save(tmp_path / f"a.{suffix}", late=late))) == pytest.approx(late, abs=slack)
+
+
+def test_a_change_of_rate_within_a_file_is_named(tmp_path):
+    halves = [
+        encode(tmp_path / "a.mp3", SWEEP, rate, options={"write_xing": "0"}).read_bytes() for rate in (RATE, 32000)
+    ]
+    (tmp_path / "a.mp3").write_bytes(b"".join(halves))
+    with pytest.raises(ScoreAudioError, match=r"part of the way through"):
+        load(tmp_path / "a.mp3")
+
+
+def test_a_full_temporary_folder_is_named(tmp_path, monkeypatch):
+    class Full(io.BytesIO):
+        def write(self, _):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(tempfile, "TemporaryFile", Full)
+    with pytest.raises(ScoreAudioError, match=r"no room to decode.*TMPDIR"):
+        load(save(tmp_path / "a.flac"))
+
+
+@pytest.mark.parametrize("suffix", ["m4a", "opus"])
+def test_compressed_surround_comes_in_the_order_of_a_wav_file(tmp_path, suffix):
+    pitches = np.array([[200], [300], [400], [50], [500], [600]])
+    samples = load(
+        save(tmp_path / f"a.{suffix}", np.float32(0.2) * np.sin(2 * np.pi * pitches * TIME[:RATE]).astype("f"))
+    )
+    assert np.abs(np.fft.rfft(samples[:, :RATE])).argmax(axis=1).tolist() == pitches[:, 0].tolist()
 
 
 @pytest.mark.parametrize("channels", [1, 3, 6])
@@ -113,13 +173,14 @@ def test_any_read_of_a_compressed_file_is_exact_and_padded(mp3, start, length):
 
 
 @pytest.mark.parametrize(("limit", "kind"), [(writing.WAV_LIMIT, "WAV"), (1000, "RF64")])
-def test_written_files_read_back_exactly_and_unclipped(tmp_path, monkeypatch, limit, kind):
+def test_written_files_read_back_exactly_and_unclipped_and_hold_no_time(tmp_path, monkeypatch, limit, kind):
     monkeypatch.setattr(writing, "WAV_LIMIT", limit)
     loud = ArrayAudio(SWEEP * 5, RATE)
     with writing.wav_writer(tmp_path / "a.wav", loud) as write:
         for block in blocks(loud):
             write(block)
     assert soundfile.info(tmp_path / "a.wav").format == kind
+    assert b"PEAK" not in (tmp_path / "a.wav").read_bytes()[:200]
     with open_wav(tmp_path / "a.wav") as audio:
         assert np.array_equal(audio.read(0, audio.frames), loud.samples)
 
@@ -133,8 +194,8 @@ def test_silence_anywhere_in_a_file_reads_back_in_its_place(tmp_path_factory, ru
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the silence may take its full room")
-def test_a_file_over_4_gb_is_whole_to_another_reader(tmp_path):
-    frames = 1 << 30
+@pytest.mark.parametrize("frames", [writing.WAV_LIMIT // 8, writing.WAV_LIMIT // 8 + 1, 1 << 30])
+def test_a_file_around_or_over_4_gb_is_whole_to_another_reader(tmp_path, frames):
     with writing.wav_writer(tmp_path / "a.wav", SimpleNamespace(rate=96000, channels=2, frames=frames)) as write:
         write.skip(frames - SWEEP.shape[1])
         write(SWEEP)
