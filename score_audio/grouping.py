@@ -38,10 +38,11 @@ class Grouping:
         if not pieces:
             raise ScoreAudioError(f"{typed!r} names no part; choose from {', '.join(self._homes)}")
         found: set[str] = set()
+        # A printed name may hold a comma: "Horns 1, 2".
+        printed = {slug(part.label) for part in self.score.parts if "," in part.label}
+        most = 1 + max((name.count("-") for name in printed), default=0)
         while pieces:
-            # A printed name may hold a comma: "Horns 1, 2".
-            printed = {slug(part.label) for part in self.score.parts if "," in part.label}
-            count = next((n for n in range(len(pieces), 1, -1) if slug(",".join(pieces[:n])) in printed), 1)
+            count = next((n for n in range(min(most, len(pieces)), 1, -1) if slug(",".join(pieces[:n])) in printed), 1)
             found |= self._parts_called(",".join(pieces[:count]).strip())
             del pieces[:count]
         return found
@@ -66,7 +67,7 @@ class Grouping:
         if not (slug(label) and listing.strip()):
             raise ScoreAudioError(f"cannot read the group {text!r}; write it like violins=violin-1,violin-2")
         [name], parts = part_names([label]), self.select(listing)
-        if name in self._named or name in self._homes:
+        if name.casefold() in map(str.casefold, (*self._named, *self._homes)):  # as Windows and macOS compare files
             raise ScoreAudioError(f"a part or group is already called {name}; give the group a different name")
         for other, taken in self._named.items():
             if parts & taken:

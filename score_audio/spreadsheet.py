@@ -30,7 +30,7 @@ def read_rows(path: Path, required: Collection[str]) -> tuple[list[str], list[Ro
                 if rows[-1][1] != [END]:
                     raise ScoreAudioError(f"{path}, line {rows[-1][0]}: a quotation mark is never closed; close it")
                 return header, [row for row in rows[top + 1 : -1] if any(row[1]) and _headings(row[1]) != header]
-    raise ScoreAudioError(f"{path} has no header row; it needs the columns {', '.join(required)}")
+    raise ScoreAudioError(f"{path} has no header row, or lacks a column; it needs {', '.join(required)}")
 
 
 def _rows(text: str, delimiter: str) -> list[Row]:

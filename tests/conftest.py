@@ -7,6 +7,7 @@ from hypothesis import settings
 from score_audio import builtin, hookimpl, plugins
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile("long", derandomize=False, deadline=None, max_examples=3000, database=None)
 settings.load_profile("seeded")
 
 

@@ -17,7 +17,7 @@ from score_files import SIGNS, musicxml, note
 from score_audio import Project, ScoreAudioError, api, convert_with_musescore, find_musescore
 from score_audio_musescore.plugin import install as installer
 from score_audio_musescore.plugin.request import Request
-from score_audio_musescore.plugin.serve import serve
+from score_audio_musescore.plugin.serve import _for_the_dialog, serve
 
 AWKWARD = "-Мой \"дуэт\" $(x) '%PATH%' #1 <b>"
 
@@ -268,3 +268,19 @@ def test_the_dialog_does_the_job_in_musescore(job, home, tmp_path, version):
     assert Project.open(folder).score_path.suffix == (".mscz" if version == 4 else ".musicxml")
     assert (home / "page").read_text().strip().endswith(f"{folder.name}/report.html")
     assert score.read_bytes() == saved and not list(temporary.glob("score-audio-*"))
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        (
+            "make room, or choose a disk, or write fewer stems with --stems families or --only",
+            "make room, or choose a disk",
+        ),
+        ("close other programs that use it, or give --device cpu", "close other programs that use it"),
+        ("were not used; give that file with --labels.", "were not used; type their times in 'Bar anchors'."),
+        ("check both files, or give --force to go on", "check both files, or tick 'Go on anyway'"),
+    ],
+)
+def test_the_dialog_names_no_remedy_that_only_the_command_line_has(message, shown):
+    assert _for_the_dialog(message) == shown

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
@@ -15,6 +16,7 @@ from reaper_player import chunk, grid, item, outline, parse, play, project, sour
 from score_audio import ScoreAudioError, api
 from score_audio.cli import main
 from score_audio_reaper import register_commands
+from score_audio_reaper.items import Item
 from score_audio_reaper.projects import process
 
 pytestmark = pytest.mark.usefixtures("no_slow_exporters")
@@ -319,3 +321,38 @@ def test_a_recording_that_is_refused_leaves_nothing_beside_the_project(studio):
     studio.fakes.aligner.work = Mock(side_effect=ScoreAudioError("another piece"))
     assert "another piece" in studio.process(track("Quartet", item())).lines[0]
     assert len(list(studio.folder.iterdir())) == 4
+
+
+def test_the_next_run_clears_what_a_killed_one_left_beside_the_project(studio):
+    def copy_scratch(*args, **options):
+        (scratch,) = studio.folder.glob(".score-audio.*")
+        shutil.copytree(scratch, studio.folder / "left" / scratch.name)
+        return align(*args, **options)
+
+    align, studio.fakes.aligner.work = studio.fakes.aligner.work, copy_scratch
+    quartet = track("Quartet", item())
+    studio.process(quartet)
+    shutil.move(next((studio.folder / "left").iterdir()), studio.folder)
+    assert studio.process(quartet).lines[0] == "song.stems.rpp is up to date"
+    assert not list(studio.folder.glob(".*"))
+
+
+def test_a_full_disk_leaves_no_half_project(studio, monkeypatch):
+    def half(path, content):
+        write(path, content[: len(content) // 2] if ".stems" in path.name else content)
+        if ".stems" in path.name:
+            raise OSError(28, "No space left on device")
+
+    write = Path.write_bytes
+    monkeypatch.setattr(Path, "write_bytes", half)
+    assert "No space left" in studio.process(track("Quartet", item())).lines[0]
+    assert not list(studio.folder.glob("*.stems*"))
+
+
+@pytest.mark.parametrize(("flag", "warned"), [("", True), (" 0", True), (" 1", False)])
+def test_an_mp3_is_played_without_its_encoders_delay_or_else_the_user_is_told(studio, flag, warned):
+    (studio.folder / "take.mp3").touch()
+    old = item(after=[chunk("SOURCE MP3", f'FILE "take.mp3"{flag}')], file=None)
+    assert ("encoder's delay" in str(studio.process(track("Quartet", old), dry_run=True))) == warned
+    (ours,) = Item.new(1).playing(Path("take.mp3"), "Original").chunk.chunks("SOURCE")
+    assert ours.fields("FILE") == ["take.mp3", "1"]

@@ -58,6 +58,8 @@ def cautions(cuts: Sequence[Cut]) -> Iterator[str]:
         yield "Each stem has a copy of the take's effects. Compressors and the like belong on the source's track."
     if any(source_type(innermost(item.source)) == "VIDEO" for item in items):
         yield "If the source is a video, muting it also hides its picture."
+    if any(_keeps_mp3_delay(innermost(item.source)) for item in items):
+        yield "An MP3 item plays with its encoder's delay, so the stems may be about 25 ms early. Glue it to be exact."
 
 
 def _unplayable(chunk: Chunk, item: Item) -> str:
@@ -80,6 +82,11 @@ def _unplayable(chunk: Chunk, item: Item) -> str:
 
 def _called(item: Item) -> str:
     return f"the item {item.chunk.text('NAME')!r} at {item.start:.2f} s"
+
+
+def _keeps_mp3_delay(source: Chunk) -> bool:
+    """As an item from an old REAPER does."""
+    return source_type(source) == "MP3" and source.fields("FILE")[1:2] in ([], ["0"])
 
 
 def _keeps_pitch(item: Item) -> bool:

@@ -101,7 +101,8 @@ class Item:
         item = self.having(f"NAME {name_token(name)}", "LOOP 0")
         kind, body, place = SOURCE_TYPES.get(path.suffix.lower(), "VIDEO"), item.chunk.body, item.chunk.place("<SOURCE")
         before, after = ([entry for entry in part if key(entry) not in _OWN] for part in (body[:place], body[place:]))
-        item.chunk.body = [*before, Chunk.of(f"SOURCE {kind}", f"FILE {path_token(path.as_posix())}"), *after]
+        trimmed = " 1" * (kind == "MP3")  # or REAPER plays the encoder's delay too
+        item.chunk.body = [*before, Chunk.of(f"SOURCE {kind}", f"FILE {path_token(path.as_posix())}{trimmed}"), *after]
         return item
 
     def without(self, spans: Iterable[Span], fade: float) -> list[Self]:

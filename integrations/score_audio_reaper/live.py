@@ -14,7 +14,7 @@ from score_audio_reaper.rpp import Chunk, Document
 from score_audio_reaper.separation import Report, Separation, send_channels
 from score_audio_reaper.timeline import Source, find_source, sources
 
-REVOICING = {"chords", "range", "dry", "gain", "seed", "revoicer", "hooks"}
+REVOICING = {"chords", "range", "dry", "gain", "seed", "revoicer", "device", "hooks"}
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from score_audio import (
     open_wav,
     parse_assignments,
     reassign,
+    using_device,
     write_wav,
 )
 from score_audio_reaper.items import Item, Span, rejoined
@@ -64,7 +65,8 @@ def revoice(
     (new,) = track_chunks([new_instrument(handover, project.score, file, list(rejoined(items)))], settings)
     bars = name_bars(project.score, assignment.bars.indices) if assignment.bars else "the whole part"
     pieces = [(item.chunk, _pieces(item, handover.taken_spans(project.alignment))) for item in items]
-    return Revoiced(new, pieces, [f"{new.text('NAME')}: {bars}", *reassignment.remarks])
+    remarks = reassignment.remarks_on(bar.bar for bar in project.alignment.bars)
+    return Revoiced(new, pieces, [f"{new.text('NAME')}: {bars}", *remarks])
 
 
 def _stem_on(track: Chunk, home: Path) -> tuple[Path, list[Chunk]]:
@@ -124,7 +126,7 @@ def _render(project: Project, handover: Handover, options: RunOptions, hooks: Se
         TemporaryDirectory(prefix=".score-audio.", dir=project.folder) as scratch,
     ):
         draft = Path(scratch) / f"{handover.part}.{handover.instrument}.wav"
-        with revoicer.blame():
+        with using_device(options["device"]), revoicer.blame():
             sound = handover.played(loaded, stem, recording, project.alignment, seed=options["seed"], progress=progress)
             write_wav(draft, sound, like=stem)
         return keep_take(draft, project.folder)

@@ -10,7 +10,18 @@ from itertools import count
 from pathlib import Path, PurePath
 from typing import Unpack
 
-from score_audio import Batch, BatchJob, Outcome, RunOptions, ScoreAudioError, Skip, Toolbox, file_errors, run_batch
+from score_audio import (
+    Batch,
+    BatchJob,
+    Outcome,
+    RunOptions,
+    ScoreAudioError,
+    Skip,
+    Toolbox,
+    file_errors,
+    publish,
+    run_batch,
+)
 from score_audio_reaper.beats import measures
 from score_audio_reaper.cuts import find_cuts
 from score_audio_reaper.rpp import Chunk, Document, key
@@ -165,6 +176,10 @@ def _save(content: bytes, original: Path) -> str:
     path = next(name for name in _names(original) if not name.exists() or name.read_bytes() == content)
     if path.exists():
         return f"{path.name} is up to date"
-    with path.open("xb") as file:
-        file.write(content)
+    draft = path.with_name(f".{path.name}.tmp")
+    try:
+        draft.write_bytes(content)
+        publish(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
     return f"saved {path.name}"

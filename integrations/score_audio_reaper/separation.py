@@ -1,10 +1,13 @@
 """From a track of a user's project to the tracks that stand in for it, whether it is a file or is open in REAPER."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
+
+from filelock import FileLock, Timeout
 
 from score_audio import (
     Alignment,
@@ -69,14 +72,14 @@ class Separation:
         ]
 
     def run(self, options: RunOptions, link: Link, progress: Report) -> Stems:
-        with TemporaryDirectory(prefix=".score-audio.", dir=self.folder.parents[1]) as scratch:
-            recording = Path(scratch) / f"{self.folder.name}.wav"
+        with _scratch(self.folder) as scratch:
+            recording = scratch / f"{self.folder.name}.wav"
             progress("read the items", 0)
             splice = Splice.write(self.cuts, recording)
             progress("read the items", 1)
             options = {**options, "anchor": [_anchor(text, splice) for text in _texts(options.get("anchor", ()))]}
             result = api.run(self.score, recording, self.folder, hooks=self.hooks, progress=progress, **options)
-        stems = stem_tracks(kept(result.project), splice.models, link)
+            stems = stem_tracks(kept(result.project), splice.models, link)
         folder = Track(f"{self.source.name} stems".strip(), colour(OTHER), children=stems)
         tracks = track_chunks([folder], shared_lines(self.source.track))
         tracks[0].put("MAINSEND 0 0")
@@ -97,6 +100,23 @@ def send_channels(track: Chunk) -> int:
     """How a send says that it carries all of a track's channels."""
     pairs = int(track.number("NCHAN", default=2)) // 2
     return pairs << 10 if pairs > 1 else 0
+
+
+@contextmanager
+def _scratch(results: Path) -> Iterator[Path]:
+    """Its name is fixed, so that the next run clears away the gigabytes that a killed one leaves."""
+    folder = results.parents[1] / f".score-audio.{results.name}"
+    folder.mkdir(exist_ok=True)
+    lock = FileLock(folder / "lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise ScoreAudioError(f"another run is using {results}; wait for it") from error
+    try:
+        yield folder
+    finally:
+        lock.release()
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _score_beside(project: Path, hooks: Iterable[object]) -> Path:

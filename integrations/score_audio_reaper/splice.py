@@ -12,9 +12,8 @@ from math import ceil, floor
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
-from score_audio import Alignment, Audio, Block, ScoreAudioError, open_recording
+from score_audio import Alignment, ArrayAudio, Audio, Block, ScoreAudioError, open_recording, write_wav
 from score_audio_reaper.cuts import Cut
 from score_audio_reaper.items import Item
 from score_audio_reaper.rpp import seconds_token
@@ -47,14 +46,10 @@ class Splice:
             sounds = {file: stack.enter_context(open_recording(file)) for file in dict.fromkeys(c.file for c in cuts)}
             rate, channels = _format(sounds)
             stretches, models = _lay_out(cuts, rate)
-            # A plain float WAV holds the time of writing, so the same edit would be separated again in every run.
-            with (
-                path.open("wb") as raw,
-                soundfile.SoundFile(raw.fileno(), "w", rate, channels, "FLOAT", None, "RF64", False) as file,
-            ):
-                for stretch in stretches:
-                    for block in _blocks(stretch, sounds[stretch.cut.file]):
-                        file.write(np.broadcast_to(block, (channels, block.shape[1])).T)
+            frames = sum(stretch.silence + stretch.last - stretch.first for stretch in stretches)
+            blocks = (block for stretch in stretches for block in _blocks(stretch, sounds[stretch.cut.file]))
+            like = ArrayAudio(np.broadcast_to(np.float32(0), (channels, frames)), rate)
+            write_wav(path, (np.broadcast_to(block, (channels, block.shape[1])) for block in blocks), like=like)
         return cls(models)
 
     def recording_time(self, seconds: float) -> float:

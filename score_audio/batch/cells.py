@@ -41,10 +41,10 @@ def cell_value(key: str, typed: object, type_: Any) -> Any:
 
 
 def path_in(folder: Path, typed: str) -> Path:
-    """A manifest written on Windows works elsewhere too."""
+    """Unless a file has just that name, a backslash is Windows's slash, and a no-break space is a space."""
     if not typed or "\0" in typed:
         raise ScoreAudioError(f"{typed!r} cannot be a path; correct it")
-    text = typed if os.path.lexists(folder / typed) else typed.replace("\\", "/")
+    text = typed if os.path.lexists(folder / typed) else typed.replace("\\", "/").replace("\xa0", " ")
     if re.match("[A-Za-z]:/", text) and not Path(text).is_absolute():
         raise ScoreAudioError(f"{typed} is on a Windows drive; give its path from the manifest's folder")
     return Path.home() / text[2:] if text.startswith("~/") else folder / text

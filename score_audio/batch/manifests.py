@@ -21,7 +21,7 @@ TYPES: dict[str, Any] = {
     **{name: type_ for name, (type_, _) in listed(RunOptions).items()},
     "hooks": Texts,
 }
-IGNORED = {"notes", "comment"}
+IGNORED = {"note", "notes", "comment", "comments", "remark", "remarks"}
 LARGEST = 10_000_000  # bytes, which is some 50,000 jobs
 
 Fields = Sequence[tuple[str, object]]  # by heading or key, as typed. One may come twice
@@ -121,8 +121,10 @@ def _values(fields: Fields) -> dict[str, Any]:
         value = cell_value(key, typed, TYPES[key])
         if TYPES[key] == Texts:
             values[key] = (*values.get(key, ()), *value)
-        elif values.setdefault(key, value) != value:
+        elif key in values and values[key] != value:
             raise ScoreAudioError(f"{key} is both {values[key]!r} and {value!r}; keep one")
+        else:
+            values[key] = value
     return values
 
 

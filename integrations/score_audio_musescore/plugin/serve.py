@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -32,7 +33,10 @@ FIELDS = {
     "give --movement": "choose a Movement",
     "with --movement": "under Movement",
     "--anchor and --labels": "bar anchors",
+    "give that file with --labels": "type their times in 'Bar anchors'",
+    "give each an --assign of its own": "choose one part and one instrument",
 }
+_OTHER_REMEDY = re.compile(r", or [a-z ]+ --[a-z][^;.,]*")  # one that the dialog has no field for
 
 
 def serve(path: Path, hooks: Sequence[object]) -> None:
@@ -109,7 +113,7 @@ def _score_file(request: Request) -> Path:
 def _for_the_dialog(message: str) -> str:
     for option, field in FIELDS.items():
         message = message.replace(option, field)
-    return message
+    return _OTHER_REMEDY.sub("", message)
 
 
 def _progress(stage: str, done: float) -> None:
