@@ -43,16 +43,9 @@ def move(source: Path, target: Path) -> None:
 
 
 def copy(source: Path, target: Path) -> None:
-    """An independent file with the same time: a clone where the drive has them, or else with holes for silence."""
+    """An independent file with the same time: a clone where the drive has them, or else with the same holes."""
     if not _succeeds(reflink, source.resolve(), room_for(target)):
-        silence = bytes(CHUNK)
-        with source.open("rb") as old, target.open("wb") as new:
-            while chunk := old.read(CHUNK):
-                if chunk == silence:
-                    new.seek(CHUNK, os.SEEK_CUR)
-                else:
-                    new.write(chunk)
-            new.truncate()
+        (_copy_with_holes if _has_holes(source) else shutil.copyfile)(source, target)
     status = source.stat()
     with suppress(PermissionError):  # some network drives; the time only saves reading the file again
         os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
@@ -131,10 +124,25 @@ class Drive:
     def probe(cls, scratch: Path) -> Self:
         file = scratch / "file"
         with file.open("wb") as opened:
-            opened.seek(CHUNK)
-            opened.write(b"x")
-        holes = 512 * getattr(file.stat(), "st_blocks", CHUNK) < CHUNK
-        return cls(_succeeds(reflink, file, scratch / "clone"), _succeeds(os.link, file, scratch / "link"), holes)
+            opened.truncate(2 * CHUNK)
+        clones, links = _succeeds(reflink, file, scratch / "clone"), _succeeds(os.link, file, scratch / "link")
+        return cls(clones, links, _has_holes(file))
+
+
+def _has_holes(file: Path) -> bool:
+    status = file.stat()
+    return 512 * getattr(status, "st_blocks", status.st_size) <= status.st_size - CHUNK
+
+
+def _copy_with_holes(source: Path, target: Path) -> None:
+    silence = bytes(CHUNK)
+    with source.open("rb") as old, target.open("wb") as new:
+        while chunk := old.read(CHUNK):
+            if chunk == silence:
+                new.seek(CHUNK, os.SEEK_CUR)
+            else:
+                new.write(chunk)
+        new.truncate()
 
 
 def _succeeds(action: Callable[..., object], *arguments: object) -> bool:

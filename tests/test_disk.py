@@ -70,7 +70,9 @@ def test_versions_share_the_kept_stems_where_they_can_and_those_are_read_only(jo
 @given(st.lists(st.tuples(st.sampled_from([b"\0", b"x"]), st.sampled_from([1, CHUNK, CHUNK + 1])), max_size=3))
 def test_a_copy_is_exact_wherever_the_silence_lies(tmp_path_factory, runs):
     folder, data = tmp_path_factory.mktemp("copy"), b"".join(byte * length for byte, length in runs)
-    (folder / "a").write_bytes(data)
+    with (folder / "a").open("wb") as file:
+        for byte, length in runs:
+            file.truncate(file.seek(length, os.SEEK_CUR)) if byte == b"\0" else file.write(byte * length)
     disk.copy(folder / "a", folder / "b")
     assert (folder / "b").read_bytes() == data
 

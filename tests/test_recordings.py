@@ -53,6 +53,7 @@ def test_an_ordinary_recording_gives_stems_in_time_with_it_and_a_horn_at_the_vio
     total, viola = sum(map(read, project.stems.values())), read(project.stems["viola"])
     assert total.shape == sound.shape
     assert np.std(total - sound) < 0.1 * sound.std()  # what the codec lost
-    assert np.mean([abs(note.onset - BEATS[int(note.note.quarter)]) < 0.1 for note in project.alignment.notes]) > 0.85
+    played = [note for note in project.alignment.notes if note.note.quarter < PHRASE]
+    assert sum(abs(note.onset - BEATS[int(note.note.quarter)]) < 0.1 for note in played) >= 28  # of 32
     assert 0.25 < viola.std() / sound.std() < 0.75
     assert 0.5 < read(project.revoiced["viola", "horn"]).std() / viola.std() < 2
