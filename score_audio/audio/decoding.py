@@ -82,8 +82,8 @@ def _delay(path: Path, container: InputContainer, packet: av.Packet, frame: av.A
         if sound.codec_context.name.startswith("mp3"):
             return mp3.untrimmed_delay(path, packet.pos or 0, frame.samples)
         return mp3.LAYER_2_DELAY
-    for picture in container.streams.video:  # its sound may come in late
-        timed = picture.start_time is not None and picture.time_base and frame.time is not None
-        if timed and not picture.disposition & Disposition.attached_pic:
-            return min(round((picture.start_time * picture.time_base - frame.time) * frame.sample_rate), 0)
+    for picture in container.streams.video:  # the sound may come in later
+        start, unit = picture.start_time, picture.time_base
+        if start is not None and unit and frame.time is not None and not picture.disposition & Disposition.attached_pic:
+            return min(round((start * unit - frame.time) * frame.sample_rate), 0)
     return 0
