@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -129,9 +128,7 @@ def test_separation_stays_on_the_device_until_a_batch_is_done(monkeypatch, kind,
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: autocast("cpu", enabled=False))  # meta has none
     separator.move_to(meta)
     with Watch() as watch:
-        found = masking.Masker(separator.masks, separation_grid(rate), meta, Batcher(8)).stems(
-            scenes_of(separator, rate)[:2]
-        )
+        found = masking.Masker(separator.masks, separation_grid(rate), meta).stems(scenes_of(separator, rate)[:2])
     assert (watch.faults, watch.fetched) == (set(), 1)
     assert [stems["upper"].shape for stems in found] == [(2, 23 * separation_grid(rate).hop)] * 2
 
@@ -139,10 +136,10 @@ def test_separation_stays_on_the_device_until_a_batch_is_done(monkeypatch, kind,
 @pytest.mark.parametrize("separator", [ScissorSeparator(), HarmonicSeparator()], ids=["scissor", "harmonic"])
 def test_a_gpus_large_batches_give_the_stems_that_single_scenes_do(monkeypatch, separator):
     scenes = [*scenes_of(separator, 22050), None]
-    masker = masking.Masker(separator.masks, separation_grid(22050), torch.device("cpu"), Batcher(1))
-    alone = masker.stems(scenes)
+    masker = masking.Masker(separator.masks, separation_grid(22050), torch.device("cpu"))
+    alone = [masker.stems([scene])[0] for scene in scenes]
     monkeypatch.setattr(masking, "PIECEMEAL", ())
-    together = replace(masker, batcher=Batcher(8)).stems(scenes)
+    together = masker.stems(scenes)
     assert [list(stems) for stems in together] == [list(stems) for stems in alone]
     for name in GROUPS:
         assert sdr(*(np.hstack([stems[name] for stems in found if name in stems]) for found in (alone, together))) > 35

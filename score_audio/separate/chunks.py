@@ -1,11 +1,7 @@
 """Separating a recording of any length, a few scenes at a time. Torch is imported on the first call."""
 
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from contextvars import copy_context
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,7 +20,6 @@ if TYPE_CHECKING:
     from score_audio.separate.masking import Masks, Scene
 
 BATCHES = {"cpu": 1, "cuda": 8, "mps": 2}  # scenes; a Mac's GPU takes its memory from the other programs
-CPU_SCENES = 2  # at once, each in a thread; more would take too much memory
 
 Groups = Mapping[str, Sequence[str]]
 
@@ -76,22 +71,14 @@ class ChunkedSeparator(ABC):
     def _separated(
         self, casting: Casting, audio: Audio, groups: Groups, scenes: Sequence[range]
     ) -> Iterator[dict[str, Block]]:
-        """The stems that sound in each scene, in order. Only the calling thread reads the recording."""
+        """The stems that sound in each scene, in order."""
         from score_audio.separate.masking import Masker
 
         device = current_device()
         self.move_to(device)
-        size = BATCHES[device.type]
-        masker = Masker(self.masks, separation_grid(audio.rate), device, Batcher(size))
-        waiting = deque[Future[list[dict[str, Block]]]]()
-        with _threads(device) as threads, ThreadPoolExecutor(threads) as pool:
-            for index in range(0, len(scenes), size):
-                some = [self._scene(casting, audio, groups, frames) for frames in scenes[index : index + size]]
-                waiting.append(pool.submit(copy_context().run, masker.stems, some))  # the context has `notice`
-                if len(waiting) > threads:
-                    yield from waiting.popleft().result()
-            while waiting:
-                yield from waiting.popleft().result()
+        masker = Masker(self.masks, separation_grid(audio.rate), device)
+        read = (self._scene(casting, audio, groups, frames) for frames in scenes)
+        return Batcher(BATCHES[device.type]).map_ahead(masker.stems, read, device)
 
     def _scene(self, casting: Casting, audio: Audio, groups: Groups, frames: range) -> "Scene | None":
         """None where all the wanted parts rest."""
@@ -107,17 +94,3 @@ class ChunkedSeparator(ABC):
             return None
         music = casting.playing(np.arange(first, last) * grid.frame_seconds) | self.hears_everyone
         return Scene(grid.samples(audio, first, last), music, cast, members)
-
-
-@contextmanager
-def _threads(device: "torch.device") -> Iterator[int]:
-    """Much of a scene's work is in steps too small to share, so cores do better with a scene each."""
-    import torch
-
-    cores = torch.get_num_threads()
-    threads = min(cores, CPU_SCENES) if device.type == "cpu" else 1
-    torch.set_num_threads(cores // threads)
-    try:
-        yield threads
-    finally:
-        torch.set_num_threads(cores)

@@ -17,7 +17,6 @@ from score_audio.audio.spectra import Grid
 from score_audio.separate.cues import BAND_BINS, band_filters
 from score_audio.separate.cutting import CONTEXT
 from score_audio.separate.scene import FINE_BINS, Cast
-from score_audio.weights.devices import Batcher
 
 PIECEMEAL = ("cpu",)  # quickest on one stem at a time, which fits its cache. A GPU prefers few, large steps
 
@@ -41,7 +40,6 @@ class Masker:
     masks: Callable[[Grid, Tensor, Sequence[Cast]], Masks]
     grid: Grid
     device: torch.device
-    batcher: Batcher
 
     def stems(self, scenes: Sequence[Scene | None]) -> list[dict[str, Block]]:
         """Each scene's stems, without its context. Scenes with as many players and frames share a batch."""
@@ -51,7 +49,7 @@ class Masker:
                 alike[len(scene.cast.players), len(scene.music)][index] = scene
         found: dict[int, dict[str, Block]] = {}
         for same in alike.values():
-            found.update(zip(same, self.batcher.map(self._batch, same.values()), strict=True))
+            found.update(zip(same, self._batch(list(same.values())), strict=True))
         return [found.get(index, {}) for index in range(len(scenes))]
 
     def _batch(self, scenes: Sequence[Scene]) -> list[dict[str, Block]]:

@@ -14,16 +14,16 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
+from score_audio.audio.threads import Done, Item, in_threads
 from score_audio.errors import ScoreAudioError
+from score_audio.weights.memory import memory_reused
 
 if TYPE_CHECKING:
     import torch
 
-Item = TypeVar("Item")
-Done = TypeVar("Done")
-
+MOST_THREADS = 2  # each with a batch of its own; more would take too much memory
 _INSTALL = "install a build that suits it from https://pytorch.org/get-started/locally/"
 _OUT_OF_MEMORY = re.compile("out of memory|_ALLOC_FAILED")  # only CUDA's own allocator has an exception for it
 
@@ -116,6 +116,24 @@ class Batcher:
                 continue
             waiting = waiting[len(batch) :]
             yield from results
+
+    def map_ahead(
+        self, work: Callable[[list[Item]], Iterable[Done]], items: Iterable[Item], device: "torch.device"
+    ) -> Iterator[Done]:
+        """The same, but worked on in other threads while the caller makes the next items and uses the results."""
+        import torch
+
+        coming, cores = iter(items), torch.get_num_threads()
+        batches = iter(lambda: list(islice(coming, self.size)), [])
+        # Much of the work is in steps too small to share, so cores do better with a batch each.
+        threads = min(cores, MOST_THREADS) if device.type == "cpu" else 1
+        torch.set_num_threads(cores // threads)
+        try:
+            with memory_reused():
+                for results in in_threads(lambda batch: list(self.map(work, batch)), batches, threads):
+                    yield from results
+        finally:
+            torch.set_num_threads(cores)
 
     def _shrink(self, tried: int, error: RuntimeError) -> None:
         if not _OUT_OF_MEMORY.search(str(error)):

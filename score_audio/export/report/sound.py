@@ -6,11 +6,9 @@ decoded as they are needed play exactly together, in little memory.
 
 import io
 import json
-import os
 from base64 import b64encode
-from collections import deque
 from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import av
@@ -18,6 +16,7 @@ import numpy as np
 import soxr
 
 from score_audio.audio.source import Audio, Block
+from score_audio.audio.threads import cores, in_threads
 
 RATE = 48000  # Opus's own
 PIECE = 8  # seconds
@@ -26,29 +25,25 @@ SILENT = 3e-5  # a peak of -90 dB
 BITS = {1: 64000, 2: 96000}  # a second, by channels
 # At its lowest complexity Opus encodes three times as fast as Vorbis.
 OPUS = {"compression_level": "0", "application": "lowdelay", "frame_duration": "60"}
-THREADS = min(os.cpu_count() or 1, 8)
+MOST_THREADS = 8
 
 
 def write_pieces(sounds: Mapping[str, Audio], folder: Path) -> None:
     """`folder`/N.js hands the page the Nth piece of each sound that is not silent there."""
     like = next(iter(sounds.values()))
     step, margin = PIECE * like.rate, round(MARGIN * like.rate)
-    waiting: deque[Future[None]] = deque()
-    with ThreadPoolExecutor(THREADS) as pool:
-        for number, start in enumerate(range(0, like.frames, step)):
-            stop = min(start + step, like.frames)
-            blocks = {name: sound.read(start - margin, stop + margin) for name, sound in sounds.items()}
-            waiting.append(pool.submit(_write_piece, blocks, like.rate, folder / f"{number}.js"))
-            if len(waiting) > THREADS:  # so that memory does not grow with length
-                waiting.popleft().result()
-        for piece in waiting:
-            piece.result()
+    pieces = (
+        {name: sound.read(start - margin, min(start + step, like.frames) + margin) for name, sound in sounds.items()}
+        for start in range(0, like.frames, step)
+    )
+    for number, script in enumerate(in_threads(partial(_script, rate=like.rate), pieces, min(cores(), MOST_THREADS))):
+        (folder / f"{number}.js").write_text(script, "ascii")
 
 
-def _write_piece(blocks: Mapping[str, Block], rate: int, path: Path) -> None:
+def _script(blocks: Mapping[str, Block], rate: int) -> str:
     heard = {name: block for name, block in blocks.items() if max(block.max(), -block.min()) > SILENT}
     encoded = {name: b64encode(_opus(block, rate)).decode() for name, block in heard.items()}
-    path.write_text(f"document.currentScript.sounds = {json.dumps(encoded)};\n", "ascii")
+    return f"document.currentScript.sounds = {json.dumps(encoded)};\n"
 
 
 def _opus(block: Block, rate: int) -> bytes:
