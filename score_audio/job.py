@@ -77,6 +77,10 @@ def make_job(command: Command, score: Score, options: RunOptions, plugins: Plugi
         return job
 
     revoicer = plugins.find("re-voicer", options["revoicer"])
+    if assignments and hasattr(revoicer.loaded, "check"):
+        with revoicer.blame():
+            for assignment in assignments:
+                revoicer.loaded.check(assignment.target)
     return replace(job, revoicer=revoicer if assignments else None, reassignment=reassign(score, assignments))
 
 

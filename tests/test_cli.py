@@ -11,6 +11,7 @@ from fakes import Job, contents
 
 from score_audio import Bar, Note, Part, Score, ScoreAudioError
 from score_audio.cli import main, progress
+from score_audio.cli.group import ENDINGS
 from score_audio.outline import outline_json, outline_text
 from score_audio.score.corrections import only_movement
 
@@ -165,7 +166,9 @@ def test_an_unwritable_folder_is_refused(monkeypatch):
     assert "cannot write in" in invoke("align hymn.musicxml hymn.wav -o out").stderr
 
 
-@pytest.mark.parametrize("how", ["raise KeyboardInterrupt", "signal.raise_signal(signal.SIGTERM)"])
+@pytest.mark.parametrize(
+    "how", ["raise KeyboardInterrupt", *(f"signal.raise_signal({int(ending)})" for ending in ENDINGS)]
+)
 def test_being_stopped_gets_one_line_and_leaves_no_half_written_file(job, how):
     stop = f"import signal\ndef stop(*_, **__):\n    {how}\nfakes.separator.work = stop"
     Path("hooks.py").write_text(HOOKS + stop)
@@ -183,3 +186,13 @@ def test_a_traceback_is_there_for_the_asking():
 def test_a_plugins_command_takes_the_traceback_option_too():
     result = CliRunner().invoke(main, ["train", "separator", "none", "-o", "none/weights", "--traceback"])
     assert isinstance(result.exception, ScoreAudioError)
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped():
+    Path("named.py").write_text(
+        "import score_audio\n@score_audio.hookimpl\n"
+        "def register_exporters(register): register('named', print, 'Скрипка')",
+        "utf-8",
+    )
+    result = CliRunner(charset="cp1252").invoke(main, ["plugins", "--hooks", "named.py"])
+    assert (result.exit_code, r"\u0421" in result.stdout) == (0, True)

@@ -3,32 +3,17 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
 
 import numpy as np
 import soxr
 
-from score_audio.audio.source import Audio, Block
+from score_audio.audio.decoding import RawAudio
+from score_audio.audio.source import Audio
 from score_audio.audio.spectra import Grid
 from score_audio.harmonic.nmf import Matrix
 from score_audio.stages import Progress, no_progress
 
 RATE = 12800  # keeps the partials that tell pitches apart, and makes 10 ms a power of two
-
-
-class _Stored:
-    """Interleaved float32 samples in a file."""
-
-    rate = RATE
-
-    def __init__(self, file: IO[bytes], channels: int) -> None:
-        self._file, self.channels, self.frames = file, channels, file.tell() // (4 * channels)
-
-    def read(self, start: int, stop: int) -> Block:
-        block, first = np.zeros((stop - start, self.channels), np.float32), max(start, 0)
-        self._file.seek(4 * self.channels * first)
-        self._file.readinto(block[first - start :])  # type: ignore[attr-defined]
-        return np.ascontiguousarray(block.T)
 
 
 @contextmanager
@@ -40,7 +25,7 @@ def resampled(audio: Audio, progress: Progress = no_progress) -> Iterator[Audio]
             stop = min(start + step, audio.frames)
             file.write(stream.resample_chunk(audio.read(start, stop).T, last=stop == audio.frames).tobytes())
             progress(stop / audio.frames)
-        yield _Stored(file, audio.channels)
+        yield RawAudio(file, RATE, audio.channels)
 
 
 def magnitude(audio: Audio, grid: Grid, first: int, last: int) -> Matrix:

@@ -1,15 +1,20 @@
 """The top-level command: it adds plugins' commands, and turns every failure into one line."""
 
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from io import TextIOWrapper
 from typing import Any
 
 import click
 
 from score_audio.errors import ScoreAudioError
 from score_audio.plugins import Offer, Plugins
+
+# How other programs and a closing terminal cancel us. They would leave the unfinished stage's files behind.
+ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 
 
 def _remember(context: click.Context, option: click.Parameter, value: Any) -> None:
@@ -69,10 +74,12 @@ class Main(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        # Other programs cancel us with SIGTERM, which would otherwise leave the unfinished stage's files behind.
-        ctx.call_on_close(
-            partial(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
-        )
+        for ending in ENDINGS:
+            if (usual := signal.getsignal(ending)) != signal.SIG_IGN:  # as under nohup
+                signal.signal(ending, signal.default_int_handler)
+                ctx.call_on_close(partial(signal.signal, ending, usual))
+        if isinstance(sys.stdout, TextIOWrapper):  # a pipe on Windows cannot carry every name
+            sys.stdout.reconfigure(errors="backslashreplace")
         with _one_line(ctx):
             return super().invoke(ctx)
 

@@ -1,8 +1,9 @@
 """`score-audio evaluate`, as a function."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Unpack
 
 from score_audio.builtin import DEFAULT_ALIGNER, DEFAULT_SEPARATOR
 from score_audio.errors import ScoreAudioError, file_errors
@@ -10,9 +11,11 @@ from score_audio.evaluate.corruptions import CORRUPTIONS, Corruption
 from score_audio.evaluate.multitrack import Multitrack, find_pieces, open_multitrack
 from score_audio.evaluate.results import CLEAN, Evaluation, Measurement
 from score_audio.evaluate.systems import System, load_systems
+from score_audio.options import DeviceOptions, complete
 from score_audio.pipeline import Report, no_report
 from score_audio.plugins import Hooks, Plugins
 from score_audio.stages import Progress
+from score_audio.weights.devices import using_device
 
 
 def evaluate(
@@ -25,6 +28,8 @@ def evaluate(
     aligner: str = DEFAULT_ALIGNER,
     hooks: Hooks = (),
     progress: Report = no_report,
+    notice: Callable[[str], None] = lambda _: None,
+    **options: Unpack[DeviceOptions],
 ) -> Evaluation:
     """Score separators, given by name or as weights files, on the multitracks in and below `folders`.
 
@@ -37,7 +42,7 @@ def evaluate(
         raise ScoreAudioError(f"the seed {seed} is negative; choose one from 0 up")
     plugins = Plugins(hooks)
     aligning = plugins.find("aligner", aligner)
-    with file_errors():
+    with file_errors(), using_device(complete(DeviceOptions, options)["device"], notice):
         pieces = find_pieces([Path(folder) for folder in _several(folders)], plugins)
         systems = load_systems(_several(separators) or [DEFAULT_SEPARATOR], plugins, with_control=corruptions)
         measurements: list[Measurement] = []

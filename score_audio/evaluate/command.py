@@ -2,12 +2,15 @@
 
 import json
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import click
 
 from score_audio.builtin import DEFAULT_ALIGNER, DEFAULT_SEPARATOR
 from score_audio.cli.group import hooks
+from score_audio.cli.options import with_options
+from score_audio.options import DeviceOptions
 
 
 @click.command()
@@ -24,11 +27,12 @@ from score_audio.cli.group import hooks
 @click.option("--seed", default=0, show_default=True, help="Another seed corrupts other notes.")
 @click.option("--aligner", default=DEFAULT_ALIGNER, show_default=True, metavar="NAME", help="One that `plugins` lists.")
 @click.option("--json", "as_json", is_flag=True, help="Print every part's figures as JSON.")
+@with_options(DeviceOptions)
 def evaluate(as_json: bool, **options: Any) -> None:
     """Score separators on multitracks. A FOLDER has a score and a sound file for each part, or holds such folders."""
     from score_audio.cli.progress import progress_bars
     from score_audio.evaluate import api
 
     with progress_bars() as progress:
-        found = api.evaluate(**options, hooks=hooks(), progress=progress)
+        found = api.evaluate(**options, hooks=hooks(), progress=progress, notice=partial(click.echo, err=True))
     click.echo(json.dumps([*map(asdict, found.measurements)], indent=1) if as_json else found.summary())

@@ -66,7 +66,7 @@ def _engrave(project: Project, first: int, last: int, folder: Path) -> Engraving
     subprocess.run(program, input=etree.tostring(root, encoding="utf-8"), capture_output=True, check=True)
     edges = pairwise(accumulate(counts, initial=1))
     staves = {part.name: range(*own) for part, own in zip(project.score.parts, edges, strict=True)}
-    for number in range(len(list(folder.iterdir()))):
+    for number in range(len(list(folder.glob("[0-9]*.svg")))):
         _measure(etree.fromstring((folder / f"{number}.svg").read_bytes()), staves, engraving)
     return engraving
 

@@ -39,7 +39,8 @@ class Media:
         if not self.reuse(key):
             own.mkdir()
             about = make(own)
-            index = {"files": sorted(file.name for file in own.iterdir()), "about": about}
+            files = own.glob("[!.]*")  # on some drives, macOS adds hidden ones
+            index = {"files": sorted(file.name for file in files), "about": about}
             (own / INDEX).write_text(json.dumps(index), "utf-8")
         return json.loads((own / INDEX).read_bytes())["about"]
 

@@ -56,7 +56,7 @@ def _opus(block: Block, rate: int) -> bytes:
     frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt", layout)
     frame.sample_rate = RATE
     file = io.BytesIO()
-    with av.open(file, "w", "ogg") as container:
+    with av.open(file, "w", "ogg", {"fflags": "+bitexact"}) as container:  # or its serial number is random
         stream = container.add_stream(
             "libopus", RATE, {**OPUS, "b": str(BITS[len(block)])}, layout=layout, format="flt"
         )

@@ -110,7 +110,8 @@ def _version(project: Project, original: Take, media: Media) -> Take:
             tracks.append(replace(old, folder=key))
         tracks += [_new_instrument(project, handover, old, media) for handover in own]
     label = ", ".join(_words(change, original) for change in project.reassignment.changes)
-    return Take(label, original.source, tuple(tracks), project.reassignment.remarks)
+    remarks = project.reassignment.remarks_on(bar.bar for bar in project.alignment.bars)
+    return Take(label, original.source, tuple(tracks), remarks)
 
 
 def _words(change: Change, original: Take) -> str:
