@@ -217,11 +217,12 @@ def _process(
             )
             corrections = Corrections(job, inputs, path)
             job = corrections.with_labels()
-            remarks = [*corrections.unused(), *(job.reassignment.remarks if job.reassignment else ())]
-            with using_device(options["device"], notice or remarks.append), locked(path):
-                while notice and remarks:
-                    notice(remarks.pop(0))
+            remarks: list[str] = []
+            tell = notice or remarks.append
+            with using_device(options["device"], tell), locked(path):
+                for remark in corrections.unused():
+                    tell(remark)
                 output = OutputFolder(path, Manifest.read(path) if (path / MANIFEST).exists() else inputs)
                 running = Pipeline(job, audio, output, inputs, loaded, progress)
-                running.run()
+                running.run(tell)
                 return Result.of(running.project(), output, reused=running.reused, remarks=remarks)

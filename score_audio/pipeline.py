@@ -55,7 +55,7 @@ class Pipeline:
         self.cache = Cache(folder, inputs, make_plan(job, inputs), stated)
         self.reused: list[str] = []
 
-    def run(self) -> None:
+    def run(self, notice: Callable[[str], None]) -> None:
         job, cache = self.job, self.cache
         check_space(job, cache)
         self._stage("align", self._align)
@@ -65,6 +65,9 @@ class Pipeline:
         self._notify("after_align")
         for handover in job.handovers.values():
             handover.check_heard(self.alignment)
+        if job.reassignment:
+            for remark in job.reassignment.remarks_on(played.bar for played in self.alignment.bars):
+                notice(remark)
         if job.separator:
             self._stage("separate", partial(self._separate, job.separator, spans(self.alignment, self.audio, job.bars)))
             for name, stems in job.minus.items():

@@ -71,7 +71,7 @@ def test_run_says_what_it_found_and_ends_with_the_files_to_play():
     result = invoke("run hymn.musicxml hymn.wav -o out --assign violin-1=tuba --assign viola=horn:5-8")
     assert "A = 442 Hz; bars 1–12" in result.stdout
     assert result.output.count("an octave lower") == 1
-    assert result.output.index("an octave lower") < result.output.index("align: done")
+    assert result.output.index("an octave lower") < result.output.index("separate: done")
     played = [line.split()[0] for line in result.stdout.partition("Play:\n")[2].splitlines()]
     assert len(played) == 4 and all(Path(name).is_file() for name in played)
     assert "separate: done in" in result.stderr and "\x1b" not in result.stderr

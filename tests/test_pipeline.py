@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -62,6 +63,13 @@ def test_the_revoicer_gets_the_new_notes_with_the_old_times_and_tuning(job):
         (n.onset, n.offset, n.cents, n.note.pitch) for n in old
     ]
     assert any(played.note.shift for played in new)
+
+
+def test_remarks_on_playability_are_only_for_the_bars_that_were_heard(job):
+    assert "bars 1–12 an octave lower" in " ".join(job.run("violin-1=tuba").remarks)
+    whole = job.fakes.aligner(api.inspect(job.score), None, progress=None)
+    job.fakes.aligner.work = lambda *_, **__: replace(whole, bars=whole.bars[:9])
+    assert "bars 1–9 an octave lower" in " ".join(job.run("violin-1=tuba", force=True).remarks)
 
 
 def test_passages_share_a_file_and_leave_the_other_bars_untouched(job):
