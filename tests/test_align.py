@@ -13,6 +13,9 @@ from performances import RATE, align, assert_well_formed, bars_of, chained, comp
 from scipy.signal import oaconvolve
 
 from score_audio.align import cells
+from score_audio.align.chords import Chords, Timing
+from score_audio.align.performance import unfold
+from score_audio.align.written import Written
 from score_audio.audio.source import ArrayAudio
 from score_audio.errors import ScoreAudioError
 from score_audio.score.corrections import only_movement
@@ -290,3 +293,14 @@ def test_real_orchestras_are_found_in_their_whole_scores(real_data, recording, f
     assert abs(numbers[-1] - last) <= 1
     if first == 1:  # the Fifth opens with a repeated note, of which none may be lost
         assert alignment.notes[0].note.quarter == min(part.notes[0].quarter for part in score.parts if part.notes)
+
+
+def test_the_ring_of_an_excerpts_last_chord_is_not_taken_for_a_later_one():
+    score = compose(4)
+    written = Written.of(score)
+    route = SimpleNamespace(legs=[SimpleNamespace(anchors=(), joined=False)], shortfall=np.zeros(1), stretch=1.0)
+    starts = np.arange(0, 3, 0.5)  # four sure crotchets, one that takes no time, and one that seems heard
+    onsets, offsets = np.array([[0, 0.5, 1, 1.5, 2, 2], [0.5, 1, 1.5, 2, 2, 2.4]])
+    chords = Chords({}, starts, starts + 0.5, np.zeros(6, int), starts >= 2, starts)
+    timing = Timing(onsets, offsets, offsets, np.ones(6), 0.6 * (offsets > onsets))
+    assert [bar.bar for bar in unfold(written, route, chords, timing, force=False)[1]] == [0]

@@ -29,7 +29,7 @@ FLATTEST, SHARPEST = -230, 130  # cents: A = 392 to 466 Hz, and a little over
 class HarmonicAligner:
     """Finds every note that was played, with no trained model."""
 
-    version = "7"
+    version = "8"
 
     def __call__(
         self,

@@ -49,6 +49,7 @@ def unfold(
     # A grace note on a barline sounds in the bar before, but is played only on the way into its own.
     due = np.maximum(written.start, written.barlines[written.bar])
     expected = (chords.end - chords.start) * timing.stretch
+    left_out = (timing.offset == timing.onset) & (expected > 0.25)
     liberty = np.abs(np.log((timing.offset - timing.onset + 0.04) / (expected + 0.04))) * (chords.leg >= 0)
     shortfall = route.shortfall[(timing.onset / STEP).astype(np.intp).clip(0, len(route.shortfall) - 1)]
     exact = np.array([chord for chord, anchor in chords.anchors.items() if not anchor.within])
@@ -57,7 +58,9 @@ def unfold(
         played = own[~chords.optional[own] | heard[own]]
         if not len(played):
             continue
-        own = np.arange(played[0], played[-1] + 1)
+        # Players who stop do not leave a chord out first: what seems to follow it is the ring of their last one.
+        stops = own[(own > own[~chords.optional[own]].max(initial=played[0])) & left_out[own]]
+        own = np.arange(played[0], played[played < stops.min(initial=own[-1] + 1)][-1] + 1)
         start, end = chords.start[own[0]], chords.end[own[-1]]
         clock = np.append(chords.start[own], end), np.append(timing.onset[own], timing.offset[own[-1]])
 
