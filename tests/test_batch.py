@@ -71,13 +71,16 @@ def desk(tmp_path):
     return Desk(tmp_path)
 
 
+def start_cluster(workers):
+    loopback = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    return pytest.importorskip("distributed").LocalCluster(
+        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=loopback
+    )
+
+
 @pytest.fixture(scope="module")
 def cluster():
-    distributed = pytest.importorskip("distributed")
-    loopback = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=loopback
-    ) as started:
+    with start_cluster(2) as started:
         yield started
 
 
@@ -142,6 +145,14 @@ def test_workers_end_with_a_batch_that_is_killed_outright(desk):
         waiting = desk.stages.wait_for("wait")
         command.kill()
     wait_until(lambda: not running(waiting["pid"], waiting["program"]))
+
+
+def test_when_the_scheduler_goes_every_unfinished_job_is_reported():
+    dask = pytest.importorskip("dask")
+    jobs = [BatchJob(name, lambda _: ["never"], shares="a folder") for name in "ab"]
+    with start_cluster(0) as empty, dask.config.set({"distributed.comm.timeouts.connect": 2}):
+        batch = run_batch(jobs, scheduler=empty.scheduler_address, progress=lambda *_: empty.close())
+    assert [outcome.lines[0].split(" (")[0] for outcome in batch.having("failed")] == ["the cluster lost it"] * 2
 
 
 def test_a_rerun_skips_what_is_finished_and_the_status_and_table_tell_what_failed(desk):

@@ -27,6 +27,9 @@ def cluster_pool(address: str, hooks: Sequence[object], notice: Callable[[str], 
 
     def submit(job: BatchJob) -> Future[Outcome]:
         result: Future[Outcome] = Future()
+        if client.status != "running":
+            result.set_result(_lost(job.name, "the scheduler has gone"))
+            return result
         tasks.append(client.submit(_do, batch, packed_hooks, job.name, packed(job), key=f"score-audio-{uuid4()}"))
         tasks[-1].add_done_callback(partial(_settle, job.name, result))
         return result
@@ -59,9 +62,12 @@ def _settle(name: str, result: Future[Outcome], task: "distributed.Future") -> N
     try:
         result.set_result(task.result())
     except Exception as error:
-        cause = " ".join(f"{type(error).__name__}: {error}".split())
-        remedy = "check that it is running, and that this score-audio is installed on the scheduler and every worker"
-        result.set_result(Outcome(name, "failed", (f"the cluster lost it ({cause}); {remedy}",)))
+        result.set_result(_lost(name, getattr(error, "reason", None) or " ".join(repr(error).split())))
+
+
+def _lost(name: str, cause: str) -> Outcome:
+    remedy = "check that it is running, and that this score-audio is installed on the scheduler and every worker"
+    return Outcome(name, "failed", (f"the cluster lost it ({cause}); {remedy}",))
 
 
 def _do(batch: str, hooks: bytes, name: str, job: bytes) -> Outcome:
