@@ -70,7 +70,7 @@ def run_short_of_memory(trial: Trial) -> None:
 def main(device: str = "cuda") -> None:
     cuda, default = device == "cuda", chunks.BATCHES[device]
     trials = []
-    for seconds, parts, compared in ((600, 4, 25), (60, 40, 6)) if cuda else ((10, 4, 2),):
+    for seconds, parts, compared in ((600, 4, 25), (60, 40, 6)) if cuda else ((3, 2, 1),):
         trials.append(trial := Trial(device, seconds, parts))
         found = agreement(trial.stems("cpu", compared), trial.stems(device, compared))
         print(f"{parts} parts for {seconds} s. Against the CPU, over {compared} s: {found}")

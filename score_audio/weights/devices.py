@@ -8,8 +8,8 @@ import platform
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -119,7 +119,7 @@ class Batcher:
 
     def map_ahead(
         self, work: Callable[[list[Item]], Iterable[Done]], items: Iterable[Item], device: "torch.device"
-    ) -> Iterator[Done]:
+    ) -> Generator[Done, None, None]:
         """The same, but worked on in other threads while the caller makes the next items and uses the results."""
         import torch
 
@@ -129,8 +129,9 @@ class Batcher:
         threads = min(cores, MOST_THREADS) if device.type == "cpu" else 1
         torch.set_num_threads(cores // threads)
         try:
-            with memory_reused():
-                for results in in_threads(lambda batch: list(self.map(work, batch)), batches, threads):
+            done = in_threads(lambda batch: list(self.map(work, batch)), batches, threads)
+            with memory_reused(), closing(done):
+                for results in done:
                     yield from results
         finally:
             torch.set_num_threads(cores)

@@ -8,6 +8,7 @@ import io
 import json
 from base64 import b64encode
 from collections.abc import Mapping
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -32,18 +33,21 @@ def write_pieces(sounds: Mapping[str, Audio], folder: Path) -> None:
     """`folder`/N.js hands the page the Nth piece of each sound that is not silent there."""
     like = next(iter(sounds.values()))
     step, margin = PIECE * like.rate, round(MARGIN * like.rate)
-    pieces = (
-        {name: sound.read(start - margin, min(start + step, like.frames) + margin) for name, sound in sounds.items()}
-        for start in range(0, like.frames, step)
+    starts = range(0, like.frames, step)
+    # A sound at a time, so that memory does not grow with the number of parts.
+    blocks = (
+        sound.read(start - margin, min(start + step, like.frames) + margin)
+        for start in starts
+        for sound in sounds.values()
     )
-    for number, script in enumerate(in_threads(partial(_script, rate=like.rate), pieces, min(cores(), MOST_THREADS))):
-        (folder / f"{number}.js").write_text(script, "ascii")
+    with closing(in_threads(partial(_text, rate=like.rate), blocks, min(cores(), MOST_THREADS))) as texts:
+        for number in range(len(starts)):
+            heard = {name: text for name in sounds if (text := next(texts))}
+            (folder / f"{number}.js").write_text(f"document.currentScript.sounds = {json.dumps(heard)};\n", "ascii")
 
 
-def _script(blocks: Mapping[str, Block], rate: int) -> str:
-    heard = {name: block for name, block in blocks.items() if max(block.max(), -block.min()) > SILENT}
-    encoded = {name: b64encode(_opus(block, rate)).decode() for name, block in heard.items()}
-    return f"document.currentScript.sounds = {json.dumps(encoded)};\n"
+def _text(block: Block, rate: int) -> str:
+    return b64encode(_opus(block, rate)).decode() if max(block.max(), -block.min()) > SILENT else ""
 
 
 def _opus(block: Block, rate: int) -> bytes:
