@@ -207,14 +207,14 @@ def test_a_seed_gives_one_take():
 def on_a_gpu(monkeypatch, room_for):
     """The CPU, in a GPU's batches and full precision, and out of memory with more than `room_for` stretches."""
 
-    def play_if_they_fit(player, cues, play=CompactPlayer.play):
+    def play_if_they_fit(player, cues, play=CompactPlayer._batch):
         if len(cues) > room_for:
             raise torch.OutOfMemoryError("CUDA out of memory")
         return play(player, cues)
 
-    monkeypatch.setattr("score_audio.revoice.player.Batcher", lambda _size: Batcher(8))
+    monkeypatch.setattr("score_audio.revoice.compact_player.Batcher", lambda _size: Batcher(8))
     monkeypatch.setattr("score_audio.revoice.compact_player.mixed_precision", lambda _device: nullcontext())
-    monkeypatch.setattr(CompactPlayer, "play", play_if_they_fit)
+    monkeypatch.setattr(CompactPlayer, "_batch", play_if_they_fit)
 
 
 def test_a_batch_that_does_not_fit_shrinks_and_the_take_stays_the_same(monkeypatch):

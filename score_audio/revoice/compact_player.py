@@ -1,6 +1,7 @@
 """Playing on the compact backbone: sample the controls, then synthesise them."""
 
-from collections.abc import Iterator, Sequence
+from collections import abc
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,10 @@ from score_audio.revoice.prompts import embed
 from score_audio.revoice.synthesiser import Voice, note_controls, synthesise
 from score_audio.score.target import Target
 from score_audio.stages import PlayedNote
+from score_audio.weights.devices import Batcher
 from score_audio.weights.networks import load_network, mixed_precision
+
+GPU_BATCH = 16  # stretches
 
 
 def load_generator(path: Path) -> Generator:
@@ -46,13 +50,14 @@ def heard(latent: Array, line: Line) -> Controls:
 
 
 class CompactPlayer(Player):
-    gpu_batch = 32
-
     def __init__(self, network: Generator, notes: Sequence[PlayedNote], target: Target, **options: Any) -> None:
         super().__init__(list(as_worded(notes, embed(target))), **options)
         self.network, self.target = network.to(self.device), target
 
-    def play(self, cues: list[Cue]) -> list[list[Sound]]:
+    def play(self, cues: Iterable[Cue]) -> abc.Generator[list[Sound], None, None]:
+        return Batcher(1 if self.device.type == "cpu" else GPU_BATCH).map_ahead(self._batch, cues, self.device)
+
+    def _batch(self, cues: list[Cue]) -> list[list[Sound]]:
         latents: dict[int, Array] = {}
         # Padding would change a stretch by its neighbours in the batch, so only equal lengths go together.
         for frames in {len(cue.line.power) for cue in cues}:

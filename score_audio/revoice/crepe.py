@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from score_audio.audio.source import Audio
 from score_audio.harmonic.pitch import Curve
 from score_audio.stages import Progress
+from score_audio.weights.devices import current_device
 
 RATE, WINDOW = 16000, 1024
 MODEL = "tiny"  # "full" takes ten times as long
@@ -54,7 +55,8 @@ def estimate_pitch(
 def _salience(windows: NDArray[np.float32]) -> NDArray[np.float32]:
     windows = (windows - windows.mean(axis=1, keepdims=True)) / (windows.std(axis=1, keepdims=True) + 1e-10)
     with torch.no_grad():
-        return _network()(torch.from_numpy(windows), MODEL).numpy()
+        device = current_device()
+        return _network()(torch.from_numpy(windows).to(device), MODEL, device).cpu().numpy()
 
 
 def _decode(salience: NDArray[np.float32]) -> tuple[Curve, Curve]:

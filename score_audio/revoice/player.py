@@ -1,7 +1,8 @@
 """Playing notes a stretch at a time, whatever the backbone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from score_audio.revoice.latent import Array, frame_hop
 from score_audio.revoice.lines import Stretch, split_into_lines, stretches
 from score_audio.revoice.phrasing import pluck
 from score_audio.stages import PlayedNote
-from score_audio.weights.devices import Batcher, current_device
+from score_audio.weights.devices import current_device
 
 CONTEXT = 32  # frames
 FRAME_MULTIPLE = 64  # so that shapes recur: torch builds its kernels anew for each
@@ -32,8 +33,6 @@ class Cue(NamedTuple):
 class Player(ABC):
     """One performance of `notes`, following `power`, which is the average power wanted in each frame."""
 
-    gpu_batch = 1  # stretches
-
     def __init__(
         self, notes: Sequence[PlayedNote], *, power: NDArray[np.floating], rate: int, seed: int, bend: Bend | None
     ) -> None:
@@ -52,16 +51,17 @@ class Player(ABC):
         self.loudest = np.float32(max(self.power.max(), usual * 10 ** (-USUAL_DB / 10)) + 1e-20)
 
     @abstractmethod
-    def play(self, cues: list[Cue]) -> list[list[Sound]]:
+    def play(self, cues: Iterable[Cue]) -> Generator[list[Sound], None, None]:
         """The sound of each stretch's own notes, placed from its line's first frame. A power of 1 is the loudest."""
 
     def blocks(self, frames: int) -> Iterator[Array]:
         """Consecutive dry, mono blocks of `frames` frames, for as long as `power` lasts."""
-        waiting = self.stretches[::-1]
-        seeds = np.random.SeedSequence(self.seed % 2**64).generate_state(len(waiting)).tolist()
-        cues = map(Cue, self.stretches, map(self._line, self.stretches), seeds)
-        played = Batcher(1 if self.device.type == "cpu" else self.gpu_batch).map(self.play, cues)
-        sounding: list[Sound] = []
+        seeds = np.random.SeedSequence(self.seed % 2**64).generate_state(len(self.stretches)).tolist()
+        with closing(self.play(map(Cue, self.stretches, map(self._line, self.stretches), seeds))) as played:
+            yield from self._mixed(played, frames)
+
+    def _mixed(self, played: Iterator[list[Sound]], frames: int) -> Iterator[Array]:
+        waiting, sounding = self.stretches[::-1], list[Sound]()
         for first in range(0, len(self.power), frames):
             while waiting and waiting[-1].onset - CONTEXT < first + frames:
                 start = (waiting.pop().onset - CONTEXT) * self.hop

@@ -1,6 +1,6 @@
 """Playing on Stable Audio Open."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from score_audio.revoice.prompts import prompt
 from score_audio.revoice.stable_network import StableAudio
 from score_audio.score.target import Target
 from score_audio.stages import PlayedNote
+from score_audio.weights.devices import Batcher
 
 FADE = 3  # frames
 
@@ -23,8 +24,8 @@ class StablePlayer(Player):
         super().__init__(notes, **options)
         self.network, self.prompt = network.to(self.device), prompt(target)
 
-    def play(self, cues: list[Cue]) -> list[list[Sound]]:
-        return [[(0, self._sound(cue))] for cue in cues]
+    def play(self, cues: Iterable[Cue]) -> Generator[list[Sound], None, None]:
+        yield from Batcher(1).map(lambda batch: [[(0, self._sound(cue))] for cue in batch], cues)
 
     def _sound(self, cue: Cue) -> Array:
         network, stretch, line, random = self.network, cue.stretch, cue.line, torch.Generator().manual_seed(cue.seed)
