@@ -1,6 +1,5 @@
 """The table that says which clip lies where in a folder of samples."""
 
-import csv
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
@@ -8,10 +7,10 @@ from typing import get_args
 from score_audio.errors import ScoreAudioError
 from score_audio.score.instruments import INSTRUMENTS
 from score_audio.score.model import Articulation, Dynamic
+from score_audio.spreadsheet import YES_NO, read_rows
 
 REQUIRED = ("file", "start", "frames", "instrument", "pitch", "articulation")
 SYNONYMS = {"cor-anglais": "english-horn"}
-YES_NO = {"": False, "0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
 
 
 @dataclass(frozen=True)
@@ -47,19 +46,10 @@ def read_manifest(path: Path) -> list[Entry]:
 def read_table(path: Path, required: tuple[str, ...]) -> list[tuple[int, dict[str, str]]]:
     """The number and the cells of each line of a CSV file, as any spreadsheet saves it."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
+        header, rows = read_rows(path, required)
     except OSError as error:
         raise ScoreAudioError(f"cannot read {path} ({error.strerror}); name a folder that has it") from error
-    except UnicodeError as error:
-        raise ScoreAudioError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
-    for delimiter in ",;\t":
-        rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
-        for top, row in enumerate(rows):
-            header = [_word(cell) for cell in row]
-            if set(required) <= set(header):
-                filled = ((line, row + [""] * len(header)) for line, row in enumerate(rows[top + 1 :], top + 2))
-                return [(line, dict(zip(header, row, strict=False))) for line, row in filled if any(row)]
-    raise ScoreAudioError(f"{path} has no header row; it needs the columns {', '.join(required)}")
+    return [(line, dict(zip(header, cells + [""] * len(header), strict=False))) for line, cells in rows]
 
 
 def _word(cell: str) -> str:
