@@ -1,7 +1,6 @@
 """Time the commands and their API calls on invented pieces, and print the tables of docs/speed.md."""
 
 import argparse
-import json
 import os
 import re
 import shutil
@@ -24,8 +23,7 @@ from score_audio import api, blocks, write_wav
 
 PROGRAM = [sys.executable, "-m", "score_audio"]
 SIZES = ["15x2", "60x40", "300x4", "600x4", "3600x4"]
-LONGEST_SOLO = 300  # seconds, past which `transfer` is left out
-LONGEST_REPEATED = 600  # and the API calls and the second instrument
+LONGEST_FULL = 300  # seconds, past which `transfer`, the second instrument and the API calls are left out
 
 
 class Call(NamedTuple):
@@ -35,8 +33,7 @@ class Call(NamedTuple):
     options: dict[str, str]
 
     def command(self) -> list[str]:
-        names = {"folder": "output"}
-        flags = [f"--{names.get(name, name)}={value}" for name, value in self.options.items()]
+        flags = [f"--{name.replace('folder', 'output')}={value}" for name, value in self.options.items()]
         return [*PROGRAM, self.function, *self.arguments, *flags]
 
 
@@ -54,7 +51,7 @@ def write_inputs(size: str, folder: Path) -> None:
     seconds, parts = map(int, size.split("x"))
     piece = invent(seconds, parts)
     (folder / "score.musicxml").write_bytes(musicxml(piece.score))
-    for name, only in {"mix.wav": None, **({"solo.wav": "viola-1"} if seconds <= LONGEST_SOLO else {})}.items():
+    for name, only in {"mix.wav": None, **({"solo.wav": "viola-1"} if seconds <= LONGEST_FULL else {})}.items():
         sound = Rendition(piece, only)
         write_wav(folder / name, blocks(sound), like=sound)
 
@@ -64,17 +61,18 @@ def calls(inputs: Path, seconds: int) -> Iterator[Call]:
     files, out = [str(inputs / "score.musicxml"), str(inputs / "mix.wav")], str(inputs / "out")
     yield Call("inspect", "inspect", files[:1], {})
     yield Call("align", "align", files, {"folder": out})
+    if seconds <= LONGEST_FULL:
+        yield Call("separate --only", "separate", files, {"folder": out, "only": "viola-1"})
     yield Call("separate", "separate", files, {"folder": out})
     yield Call("run", "run", files, {"folder": out, "assign": "viola-1=horn"})
-    if seconds <= LONGEST_REPEATED:
+    if seconds <= LONGEST_FULL:
         yield Call("second instrument", "run", files, {"folder": out, "assign": "viola-1=clarinet"})
-    yield Call("export reaper", "export", ["reaper", out], {})
-    if (inputs / "solo.wav").exists():
         yield Call("transfer", "transfer", [str(inputs / "solo.wav")], {"to": "horn", "output": f"{out}.wav"})
+    yield Call("export reaper", "export", ["reaper", out], {})
 
 
 def prepare(call: Call) -> None:
-    if call.label in ("align", "separate", "run"):
+    if call.label.startswith(("align", "separate", "run")):
         shutil.rmtree(call.options["folder"], ignore_errors=True)
 
 
@@ -148,12 +146,12 @@ def main() -> None:
             for call in chosen:
                 prepare(call)
                 cost, stages = measure(call.command())
-                print(json.dumps([column, call.label, str(cost), stages]), file=sys.stderr)
+                print(f"{column}, {call.label}: {cost}", file=sys.stderr)
                 tables["Command: s / CPU s / GB"][call.label][column] = cost
                 for stage, figures in stages.items() if call.label == "run" else ():
                     tables["Stage of `run`: s / GB"][stage][column] = figures
             # The first size is done twice, so that no figure has the imports in it.
-            for call in [] if args.no_api or seconds > LONGEST_REPEATED else chosen * (1 if index else 2):
+            for call in [] if args.no_api or seconds > LONGEST_FULL else chosen * (1 if index else 2):
                 tables["API call: s / CPU s"][call.label][column] = call_api(call)
     if not args.only:
         listing = subprocess.run([*PROGRAM, "--help"], capture_output=True, text=True, check=True).stdout
