@@ -190,7 +190,7 @@ def _heard_power(rng: np.random.Generator, power: Array) -> Array:
     if rng.random() < 0.5:
         wet, kept = rng.uniform(0, 0.6), np.exp(-1 / rng.uniform(3, 14))
         power = (1 - wet) * power + wet * lfilter([1 - kept], [1, -kept], power)
-        power = power * 10 ** (_wander(rng, len(power), 20) * rng.uniform(0, 0.3))
+        power *= 10 ** (_wander(rng, len(power), 20) * rng.uniform(0, 0.3))
     return average(power).astype(np.float32)
 
 
