@@ -1,6 +1,7 @@
 """The separator's second stage: examples cut from the user's own multitracks."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,9 +36,9 @@ class Multitracks:
         for piece in find_pieces(folders, plugins):
             report(f"Aligning {piece.name}")
             with open_multitrack(piece, plugins.find("aligner", DEFAULT_ALIGNER)) as opened:
-                casting = Casting(opened.alignment)
-                casting.players = {name: casting.players[name] for name in opened.tracks}
-                self.recordings.append(Recording(_load(list(opened.tracks.values())), casting))
+                parts = tuple(part for part in piece.score.parts if part.name in opened.tracks)
+                casting = Casting(replace(opened.alignment, score=replace(piece.score, parts=parts)))
+                self.recordings.append(Recording(_load([opened.tracks[part.name] for part in parts]), casting))
         lengths = np.array([recording.tracks.shape[-1] for recording in self.recordings])
         self.chances = lengths / lengths.sum()
 
