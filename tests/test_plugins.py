@@ -1,6 +1,7 @@
 """Every hook is tested through its example in the docs."""
 
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -54,6 +55,14 @@ def test_register_aligners_adds_a_choice(example, job):
 def test_register_separators_adds_a_choice(example, job):
     stems = job.do(api.separate, separator="even", hooks=[example]).project.stems
     assert np.array_equal(read(stems["cello"]), read(job.recording) / 4)
+
+
+def test_register_aligners_and_separators_serve_evaluate_too(example, job, tmp_path):
+    (tmp_path / "even.py").write_text(EXAMPLES["register_separators"])
+    for part in ("violin-1", "violin-2", "viola", "cello"):
+        shutil.copy(job.recording, tmp_path / f"{part}.wav")
+    found = api.evaluate(tmp_path, aligner="metronome", separators="even", hooks=[example, tmp_path / "even.py"])
+    assert found.mean("even").whole > 60  # the tracks are alike, so an equal share is exact
 
 
 def test_register_revoicers_adds_a_choice(example, job):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import reduce
 from os.path import commonpath
 from pathlib import Path
 from typing import Self, TypeVar
@@ -11,7 +12,7 @@ from typing import Self, TypeVar
 import numpy as np
 
 from score_audio.audio.reading import open_recording
-from score_audio.audio.source import Audio, Block
+from score_audio.audio.source import Audio, Block, padded
 from score_audio.errors import ScoreAudioError
 from score_audio.evaluate.track_names import match_tracks
 from score_audio.inputs import read_score
@@ -44,12 +45,10 @@ class Sum:
         self._sounds, self._start = sounds, start
 
     def read(self, start: int, stop: int) -> Block:
-        block = np.zeros((self.channels, stop - start), np.float32)
-        first, last = max(start, 0), min(stop, self.frames)
-        if first < last:
-            for sound in self._sounds:
-                block[:, first - start : last - start] += sound.read(self._start + first, self._start + last)
-        return block
+        return padded(self._read, start, stop, self.channels, self.frames)
+
+    def _read(self, first: int, last: int) -> Block:
+        return reduce(np.add, (sound.read(self._start + first, self._start + last) for sound in self._sounds))
 
 
 @dataclass(frozen=True)
@@ -122,7 +121,7 @@ def open_multitrack(piece: Piece, aligner: Offer, *, progress: Progress = no_pro
         mixture = Sum(list(sounds.values()), channels=channels, frames=frames)
         try:
             with aligner.blame():
-                alignment = aligner.loaded(piece.score, mixture, progress=progress)
+                alignment = aligner.loaded(piece.score, mixture, anchors=(), force=False, progress=progress)
         except ScoreAudioError as error:
             raise ScoreAudioError(f"{piece.name}: {error}") from error
         yield Multitrack(tracks, mixture, alignment)

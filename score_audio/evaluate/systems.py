@@ -29,8 +29,10 @@ class System:
         """The SDR of each part, separated by `alignment`."""
         if self.is_control:
             alignment = with_notes(alignment, [])
+        mixture, groups = multitrack.mixture, {part.name: (part.name,) for part in alignment.score.parts}
         with self.blame():
-            return measure(multitrack.tracks, self.separator(alignment, multitrack.mixture, progress=no_progress))
+            stems = self.separator(alignment, mixture, groups=groups, span=(0, mixture.frames), progress=no_progress)
+            return measure(multitrack.tracks, stems)
 
 
 def load_systems(choices: Sequence[str | Path], plugins: Plugins, *, with_control: bool) -> list[System]:
