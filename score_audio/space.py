@@ -20,14 +20,20 @@ def check_space(job: Job, cache: Cache) -> None:
     if not due:
         return
     drive = Drive.probe(folder.scratch("probe"))
-    stages = [*due, *_copied(job, cache, due, drive)]
-    needed = SPARE * sum(_size(stage, job, cache.inputs, drive) for stage in stages)
+    own, copies = (
+        SPARE * sum(_size(stage, job, cache.inputs, drive) for stage in stages)
+        for stages in (due, _copied(job, cache, due, drive))
+    )
     free = shutil.disk_usage(folder.path).free
-    if needed > free:
-        fewer = ", or write fewer stems with --stems families or --only" if len(job.groups) > 4 else ""
+    if own + copies > free:
+        remedies = ["make room", "choose a folder on another disk"]
+        if len(job.groups) > 4:
+            remedies.append("write fewer stems with --stems families or --only")
+        if own < free and "separate" in due:
+            remedies.append("use `separate`, which keeps no copy of the stems for REAPER")
         raise ScoreAudioError(
-            f"the results need about {_amount(needed)} and {folder.path} has {_amount(free)} free; "
-            f"make room, or choose a folder on another disk{fewer}"
+            f"the results need about {_amount(own + copies)} and {folder.path} has {_amount(free)} free; "
+            + ", or ".join(remedies)
         )
 
 

@@ -110,6 +110,13 @@ def test_copies_and_silence_count_on_a_drive_where_they_take_room(job, room, com
     assert job.do(command, **options).project.stems
 
 
+def test_a_run_that_lacks_room_only_for_its_copies_points_to_separate(job, room):
+    room(8, EXT4)
+    with pytest.raises(ScoreAudioError, match="or use `separate`"):
+        job.run()
+    assert job.do(api.separate).project.stems
+
+
 def test_a_version_counts_on_a_drive_without_hard_links(job, room):
     kept(job.run("viola=horn").project)
     room(4, EXFAT)
