@@ -10,15 +10,12 @@ from typing import TypeVar
 
 from score_audio.score.identify import named_in, plain_words
 from score_audio.score.model import Part
+from score_audio.score.names import NUMERALS
 
 Words = list[str]
 Key = TypeVar("Key", str, Path)
 
-_NUMBERS = {
-    word: str(number)
-    for series in ("i ii iii iv v vi vii viii", "first second third fourth")
-    for number, word in enumerate(series.split(), 1)
-}
+_NUMBERS = NUMERALS | {"first": "1", "second": "2", "third": "3", "fourth": "4"}
 
 
 def match_tracks(parts: Sequence[Part], files: Sequence[Path]) -> dict[str, Path]:

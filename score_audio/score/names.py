@@ -13,7 +13,7 @@ from score_audio.score.model import Part, Score
 _MAX_BYTES = 120  # leaves room in a 255-byte file name for a number, an instrument and an extension
 _RESERVED = re.compile(r"residual|con|prn|aux|nul|(com|lpt)\d")  # our own stem, and Windows devices
 _ACCIDENTALS = str.maketrans({"♭": "b", "♯": " sharp ", "#": " sharp "})
-_NUMERALS = {numeral: str(n) for n, numeral in enumerate(("i", "ii", "iii", "iv", "v", "vi", "vii", "viii"), 1)}
+NUMERALS = {numeral: str(n) for n, numeral in enumerate(("i", "ii", "iii", "iv", "v", "vi", "vii", "viii"), 1)}
 
 
 def slug(text: str) -> str:
@@ -62,4 +62,4 @@ def find_part(score: Score, typed: str) -> Part:
 
 
 def _loosely(name: str) -> list[str]:
-    return [_NUMERALS.get(word, word) for word in plain_words(name).split()]
+    return [NUMERALS.get(word, word) for word in plain_words(name).split()]

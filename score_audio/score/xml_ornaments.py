@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from lxml.etree import _Element as Element
 
 from score_audio.score.model import Ornament
-from score_audio.score.spelling import ACCIDENTAL_NAMES, NOTE_VALUES, STEPS, key_alteration
+from score_audio.score.spelling import ALTERATIONS, NOTE_VALUES, STEPS, key_alteration
 from score_audio.score.walk import Event, number, staff_of
 from score_audio.score.xml_files import attributes_of
 
@@ -25,7 +25,6 @@ _FIGURES = {  # in degrees of the scale
     **dict.fromkeys(("turn", "delayed-turn", "vertical-turn", "haydn"), _TURN),
     **dict.fromkeys(("inverted-turn", "delayed-inverted-turn", "inverted-vertical-turn"), _INVERTED_TURN),
 }
-_ALTERATIONS = {name: alter for alter, name in ACCIDENTAL_NAMES.items()} | {"sharp-sharp": 2}
 _STATED_STEPS = {"half": 1, "whole": 2}
 _SLOWEST_ROLL = 0.125  # quarters: three beams or more mean as fast as possible
 _LETTERS = "".join(STEPS)
@@ -113,10 +112,10 @@ def _figure(note: Event, sign: Element | None, marks: Sequence[Element], scale: 
         degrees = degrees[::-1]
     line, alter = _spelling(note) or (0, 0)
     stated = {}
-    for mark in (mark for mark in marks if mark.tag == "accidental-mark" and mark.text in _ALTERATIONS):
+    for mark in (mark for mark in marks if mark.tag == "accidental-mark" and mark.text in ALTERATIONS):
         # Only a turn has two neighbours to choose from.
         lower = 1 not in degrees or (-1 in degrees and (mark.get("placement") == "below" or 1 in stated))
-        stated[-1 if lower else 1] = _ALTERATIONS[mark.text or ""]
+        stated[-1 if lower else 1] = ALTERATIONS[mark.text or ""]
 
     def step(degree: int) -> int:
         if not degree:

@@ -8,6 +8,8 @@ from pathlib import Path
 from lxml import etree
 from platformdirs import user_data_path
 
+from score_audio import publish
+
 
 class Memory:
     def __init__(self, path: Path) -> None:
@@ -17,7 +19,7 @@ class Memory:
     def remember(self, score_file: str, recording: str) -> None:
         draft = self.path.with_suffix(".tmp")
         draft.write_text(json.dumps(self.recordings | {score_file: recording}, indent=1), "ascii")
-        draft.replace(self.path)
+        publish(draft, self.path)
 
     def score_file(self, name: str) -> str:
         """The one known file that a score of this name can be. Where there are several, the user must say."""

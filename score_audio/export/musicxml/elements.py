@@ -15,7 +15,6 @@ ORDER = {
     "attributes": "footnote level divisions key time staves part-symbol instruments clef staff-details transpose "
     "for-part directive measure-style",
 }
-NOTE_TYPES = ("maxima", "long", "breve", "whole", "half", "quarter", "eighth", "16th", "32nd", "64th", "128th", "256th")
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _compiled = cache(etree.XPath)
 

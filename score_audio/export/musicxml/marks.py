@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping
 
 from score_audio.export.musicxml.elements import Element, chords, drop, make, notations, remove, select, words
 from score_audio.export.musicxml.shared_marks import shared
+from score_audio.score.identify import BOWED
 from score_audio.score.instruments import Instrument
 from score_audio.score.model import Note
 
-BOWED = {"violin", "viola", "cello", "double-bass"}
 PLUCKING = r"pizz(?:icato)?|(?:coll['’]\s*)?arco"
 BOWING = (
     r"div(?:isi|\b)(?:\.? (?:a|in) ?\d)?|non div(?:isi)?|unis(?:ono|on)?|trem(?:olo)?|col legno(?: \w+)?|spicc(?:ato)?"

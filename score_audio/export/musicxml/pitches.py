@@ -8,9 +8,7 @@ from dataclasses import dataclass
 
 from score_audio.export.musicxml.elements import Element, drop, make, opening_attributes, put, remove, select
 from score_audio.export.musicxml.notation import Clef, Notation
-
-STEPS = "FCGDAEB"
-ACCIDENTALS = {-2: "flat-flat", -1: "flat", 0: "natural", 1: "sharp", 2: "double-sharp"}
+from score_audio.score.spelling import ACCIDENTAL_NAMES, ALTERATIONS, FIFTHS, key_alteration
 
 
 @dataclass(frozen=True)
@@ -88,13 +86,13 @@ def _enharmonic(place: int, reach: int) -> int:
 
 
 def _place(step: str, alter: int) -> int:
-    return STEPS.index(step.strip()) - 1 + 7 * alter
+    return FIFTHS.index(step.strip()) - 1 + 7 * alter
 
 
 def _spell(place: int) -> tuple[str, int]:
     """Step and alteration, with never more than a double sharp or flat."""
     alter, step = divmod(place + _enharmonic(place - 2, 17) + 1, 7)
-    return STEPS[step], alter
+    return FIFTHS[step], alter
 
 
 def _transposition(tag: str, diatonic: int, chromatic: int) -> Element:
@@ -122,12 +120,11 @@ def _move_note(note: Element, written: int, distance: int, key: int) -> None:
 
 def _move_ornaments(note: Element, distance: int) -> None:
     """An ornament's accidental belongs to the neighbouring note, so it is transposed as that note."""
-    alters = {name: alter for alter, name in ACCIDENTALS.items()}
     for mark in note.findall("notations/ornaments/accidental-mark"):
-        if mark.text in alters:
+        if mark.text in ALTERATIONS:
             below = bool(select(mark, "../mordent | self::*[@placement='below'][../turn]"))
-            neighbour = STEPS[(STEPS.index(note.findtext("pitch/step", "C").strip()) + (-2 if below else 2)) % 7]
-            mark.text = ACCIDENTALS[_spell(_place(neighbour, alters[mark.text]) + distance)[1]]
+            neighbour = FIFTHS[(FIFTHS.index(note.findtext("pitch/step", "C").strip()) + (-2 if below else 2)) % 7]
+            mark.text = ACCIDENTAL_NAMES[_spell(_place(neighbour, ALTERATIONS[mark.text]) + distance)[1]]
 
 
 def _move_chord_symbol(harmony: Element, distance: int) -> None:
@@ -146,8 +143,8 @@ def _mark_accidentals(notes: list[tuple[Element, int]]) -> None:
             continue
         step, alter = note.findtext("pitch/step", ""), float(note.findtext("pitch/alter") or 0)
         line = (_staff(note), key, step, _number(note, "pitch/octave"))
-        if alter != in_force.get(line, (key - STEPS.index(step) + 6) // 7) and alter in ACCIDENTALS:
-            put(note, make("accidental", ACCIDENTALS[int(alter)]))
+        if alter != in_force.get(line, key_alteration(step, key)) and alter in ACCIDENTAL_NAMES:
+            put(note, make("accidental", ACCIDENTAL_NAMES[int(alter)]))
         in_force[line] = alter
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from score_audio.export.musicxml.elements import NOTE_TYPES, Element, make, select
+from score_audio.export.musicxml.elements import Element, make, select
 from score_audio.export.pace import bar_tempi
 from score_audio.score.model import Bar
+from score_audio.score.spelling import NOTE_TYPES
 from score_audio.stages import Alignment
 
 DRIFT = 0.15  # seconds by which a barline may be early or late before the next mark is due

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from score_audio.export.musicxml.changed_notes import changed_notes, mark_changes
-from score_audio.export.musicxml.elements import NOTE_TYPES, Element, make, notations, put
+from score_audio.export.musicxml.elements import Element, make, notations, put
 from score_audio.export.musicxml.free_timing import Rebarring
 from score_audio.export.musicxml.marks import mark_articulation
 from score_audio.export.musicxml.notation import AT_PITCH, NOTATIONS
@@ -19,6 +19,7 @@ from score_audio.export.musicxml.tempo_marks import metronome
 from score_audio.score.instruments import INSTRUMENTS
 from score_audio.score.model import Bar, Note, Part, Score
 from score_audio.score.reassign import Reassignment
+from score_audio.score.spelling import NOTE_TYPES
 
 SCALE = (0, 2, 4, 5, 7, 9, 11)
 VALUES = {  # in divisions: the note type, and whether it is dotted

@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from itertools import groupby, pairwise
 
-from score_audio.export.musicxml.elements import NOTE_TYPES, Element, chords, drop, make, notations, put, remove, select
+from score_audio.export.musicxml.elements import Element, chords, drop, make, notations, put, remove, select
 from score_audio.score.model import Bar
+from score_audio.score.spelling import NOTE_TYPES
 
 Voice = list[list[Element]]  # its chords
 

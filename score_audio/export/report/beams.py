@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
-from score_audio.export.musicxml.elements import NOTE_TYPES, Element, make, put
+from score_audio.export.musicxml.elements import Element, make, put
 from score_audio.export.musicxml.rhythm import DIVISIONS, beat_length
 from score_audio.score.model import Bar
+from score_audio.score.spelling import NOTE_TYPES
 from score_audio.score.walk import walk_part
 
 FLAGGED = NOTE_TYPES[NOTE_TYPES.index("eighth") :]
