@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from score_audio.audio.reading import open_recording
 from score_audio.audio.writing import write_wav
+from score_audio.disk import publish
 from score_audio.errors import ScoreAudioError
 from score_audio.folder import check_writable
 from score_audio.inputs import check_file
@@ -45,7 +46,7 @@ def transfer_file(
         path.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".score-audio.", dir=path.parent) as scratch:
             write_wav(Path(scratch, path.name), played.blocks, like=audio)
-            Path(scratch, path.name).replace(path)
+            publish(Path(scratch, path.name), path)
     progress(1)
     return Transferred(path, played.notes, played.remarks)
 
