@@ -13,7 +13,7 @@ from score_audio.harmonic.nmf import hertz
 from score_audio.revoice.conditions import Line, describe, quantise
 from score_audio.revoice.latent import LATENT, Array, Controls, decode
 from score_audio.revoice.network import Conditions, Config, Generator
-from score_audio.revoice.phrasing import accent, as_worded, with_vibrato
+from score_audio.revoice.phrasing import accent, as_worded, effort, swell, with_pulse, with_vibrato
 from score_audio.revoice.player import Cue, Player, Sound
 from score_audio.revoice.prompts import embed
 from score_audio.revoice.synthesiser import Voice, note_controls, synthesise
@@ -35,12 +35,15 @@ def conditions(line: Line, target: Target) -> list[NDArray[Any]]:
     # Real phrases were recorded only by soloists, on bowed and blown notes.
     bowed_or_blown = np.mean([note.articulation in ("sustain", "short") for note in line.notes]) > 0.8
     source = np.array([0, 2 if bowed_or_blown and not target.section else 1, 0, 0])
-    return [*content, quantise(line.bend, line.power), embed(target), source]
+    return [*content, quantise(line.bend, effort(line.power)), embed(target), source]
 
 
-def first_noise(line: Line, seed: int) -> Array:
+def first_noise(line: Line, target: Target, seed: int) -> Array:
     """Drawn on the CPU, so that a seed is the same take on any device."""
-    return np.random.default_rng(seed).standard_normal((len(line.power), LATENT), np.float32)
+    rng = np.random.default_rng(seed)
+    noise = rng.standard_normal((len(line.power), LATENT), np.float32)
+    noise[:, :2] = with_pulse(noise[:, :2], target, rng)  # of pitch and level
+    return noise
 
 
 def heard(latent: Array, line: Line) -> Controls:
@@ -68,12 +71,15 @@ class CompactPlayer(Player):
         return [[((cue.line.notes[i].onset - 1) * self.hop, next(sounds)) for i in cue.stretch.own] for cue in cues]
 
     def _sample(self, cues: list[Cue]) -> Array:
-        fields = zip(
-            *([first_noise(cue.line, cue.seed), *conditions(cue.line, self.target)] for cue in cues), strict=True
+        rows = (
+            [first_noise(line, self.target, seed), swell(line.power)[:, None], *conditions(line, self.target)]
+            for _, line, seed in cues
         )
-        noise, *given = (torch.from_numpy(np.stack(field)).to(self.device) for field in fields)
+        noise, dynamic, *fields = (torch.from_numpy(np.stack(f)).to(self.device) for f in zip(*rows, strict=True))
         with mixed_precision(self.device):
-            return self.network.sample(noise, Conditions(*given)).cpu().numpy()
+            given = Conditions(*fields)
+            # The level control alone brightens a crescendo far less than a player does.
+            return (self.network.sample(noise, given) + dynamic * self.network.louder(given)).cpu().numpy()
 
 
 def _voices(cue: Cue, latent: Array) -> Iterator[Voice]:

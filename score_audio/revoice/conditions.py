@@ -44,7 +44,7 @@ class Line(NamedTuple):
 
     notes: list[FrameNote]
     bend: Array  # cents from each frame's note; NaN where that is unknown
-    power: Array  # averaged, and 1 at the part's loudest
+    power: Array  # averaged, and about 1 where the part is loud
 
     @property
     def pitch(self) -> Array:
@@ -114,7 +114,7 @@ def without_edges(bend: Array) -> Array:
 def quantise(bend: Array, power: Array, span: float = F0_SPAN) -> NDArray[np.int64]:
     """(frames, 2) bins of f0 and RMS, with -1 where a value is NaN, which turns that control off.
 
-    `bend` is in cents, up to `span` either way, and `power` is 1 at the part's loudest.
+    `bend` is in cents, up to `span` either way, and `power` is 1 where the part is loud.
     """
     f0 = (bend / span + 1) / 2 * F0_BINS
     rms = np.log1p(MU * np.sqrt(power)) / np.log1p(MU) * RMS_BINS

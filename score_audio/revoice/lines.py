@@ -11,6 +11,7 @@ SHORTEST = 4  # frames; notes that come faster take turns on several lines
 LONGEST_STRETCH = 1200
 LONG_REST = 100
 LONGEST_SLURRED_GAP = 25
+QUICK = 17  # frames from one note to the next; a player slurs such a run or not, as they please
 STACCATO, LONGEST_STACCATO = 0.6, 26  # of the time until the next note, and in frames
 
 
@@ -46,13 +47,16 @@ def split_into_lines(notes: Sequence[PlayedNote], frame_seconds: float) -> list[
 def on_frames(line: Sequence[PlayedNote], frame_seconds: float) -> list[FrameNote]:
     """A slur closes the gap to the next note, and a staccato opens one."""
     onsets = [round(played.onset / frame_seconds) for played in line]
-    # MIDI has no slurs, so there the network is left to choose.
-    unslurred = -1 if any(played.note.slurred for played in line) else 0
-    notes, joined = [], False
+    # MIDI has no slurs, so there the network is left to choose in quick runs.
+    unmarked = not any(played.note.slurred for played in line)
+    notes, joined = list[FrameNote](), False
     for played, onset, following in zip(line, onsets, [*onsets[1:], sys.maxsize], strict=True):
         note, length, room = played.note, round(played.offset / frame_seconds) - onset, following - onset
         held = note.articulation in ("sustain", "tremolo")
-        slur = -1 if note.accent else 1 if joined else unslurred if held else -1
+        running = (
+            notes and onset - notes[-1].onset < QUICK and abs(note.pitch + played.cents / 100 - notes[-1].pitch) > 0.5
+        )
+        slur = -1 if note.accent else 1 if joined else 0 if unmarked and held and running else -1
         if note.articulation == "short":
             length = min(length, round(STACCATO * room), LONGEST_STACCATO)
         joined = held and note.slurred and room - length < LONGEST_SLURRED_GAP

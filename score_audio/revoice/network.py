@@ -12,7 +12,7 @@ from torch.nn.functional import dropout, embedding, layer_norm, pad, silu
 from score_audio.revoice.adatt import ADATT, AdaTT, Conv, Scales, Signal
 from score_audio.revoice.conditions import MARKS, NOTE_FEATURES
 from score_audio.revoice.latent import LATENT, PARTIALS
-from score_audio.revoice.prompts import TEXT_WIDTH
+from score_audio.revoice.prompts import AXES, TEXT_WIDTH
 from score_audio.weights.networks import zeroed
 
 LIBRARY_SLOTS = 32
@@ -21,6 +21,10 @@ RESPONSE_POINTS = 360  # a third of a semitone apart, from MIDI pitch 18 (23 Hz)
 REACHES = (1, 3, 10, 40)
 SAMPLING_SIGMAS = (40, 6, 2, 0.9, 0.45, 0.22, 0.1, 0.04)
 GUIDED_SIGMAS, GUIDANCE = (6, 2, 0.9), 0.8  # where the instrument is decided; each guided step costs two
+# The upper partials alone. Exaggerating the rest would starve a horn of its fundamental, and add hiss and wobble.
+GUIDED_VALUES = slice(4, 2 + PARTIALS)
+# Real notes' spectra differ by player, microphone and room, and a line has one of each: so much of that is left out.
+SAME_PLAYER = 0.7
 
 
 @dataclass(frozen=True)
@@ -130,11 +134,22 @@ class Generator(nn.Module):
         self.typical = Typical(config)
         self.adatt = AdaTT(list(self.blocks)[: config.controlled_blocks], width, TEXT_WIDTH)
 
-    def encode(self, given: Conditions, scales: Scales) -> Encoded:
+    def _plan(self, given: Conditions) -> tuple[Tensor, Tensor, Tensor]:
+        """The style, the content and the typical latent."""
         style = self.text(given.text * 3) + self.source(given.source)
-        content = self.notes(given.features) + self.marks(given.marks)
-        content = content + self.style_to_content(style)[:, None]
-        typical = self.typical(given.pitch, content, style)
+        content = self.notes(given.features) + self.marks(given.marks) + self.style_to_content(style)[:, None]
+        return style, content, self.typical(given.pitch, content, style)
+
+    def louder(self, given: Conditions) -> Tensor:
+        """How the typical spectrum changes from a middling dynamic to fortissimo, as a change of the latent."""
+        loud = torch.arange(TEXT_WIDTH, device=given.text.device) == AXES.index("loud")
+        # Only single notes were recorded at every dynamic.
+        plain = given._replace(source=torch.zeros_like(given.source), marks=pad(given.marks[..., :1], (0, 3)))
+        pp, ff = (self._plan(plain._replace(text=given.text.masked_fill(loud, value)))[2] for value in (-1, 1))
+        return pad((ff - pp)[..., 2:] / 2, (2, 0))
+
+    def encode(self, given: Conditions, scales: Scales) -> Encoded:
+        style, content, typical = self._plan(given)
         return Encoded(content, self.adatt.signal(given.expression, given.text, scales), style, given.extent, typical)
 
     def velocity(self, noisy: Tensor, angle: Tensor, given: Encoded) -> Tensor:
@@ -166,9 +181,9 @@ class Generator(nn.Module):
     def sample(self, noise: Tensor, given: Conditions, scales: Scales = ADATT) -> Tensor:
         """Second-order multistep sampling, which loses less of the small fluctuations than DDIM does in few steps.
 
-        Classifier-free guidance leads away from what would be played with no prompt and no vibrato asked for.
+        Classifier-free guidance leads away from what would be played with no prompt.
         """
-        blank = given._replace(text=torch.zeros_like(given.text), marks=pad(given.marks[..., :2], (0, 2)))
+        blank = given._replace(text=torch.zeros_like(given.text))
         encoded, unprompted = self.encode(given, scales), self.encode(blank, scales)
 
         def denoise(state: Tensor, sigma: float, encoded: Encoded) -> Tensor:
@@ -177,11 +192,13 @@ class Generator(nn.Module):
             velocity = self.velocity(noisy, state.new_full((len(state),), angle), encoded)
             return encoded.typical + cos(angle) * noisy - sin(angle) * velocity
 
+        noise = noise - SAME_PLAYER * pad(note_averages(noise[..., 2:], given.extent)[-1], (2, 0))
         state, earlier = encoded.typical + noise * SAMPLING_SIGMAS[0], None
         for sigma, following in pairwise(SAMPLING_SIGMAS):
             clean, step = denoise(state, sigma, encoded), log(sigma / following)
             if sigma in GUIDED_SIGMAS:
-                clean = torch.lerp(clean, denoise(state, sigma, unprompted), -GUIDANCE)
+                lead = (clean - denoise(state, sigma, unprompted))[..., GUIDED_VALUES]
+                clean[..., GUIDED_VALUES] += GUIDANCE * lead
             aim = clean if earlier is None else clean + (clean - earlier[0]) * step / (2 * earlier[1])
             state, earlier = torch.lerp(aim, state, following / sigma), (clean, step)
         return denoise(state, SAMPLING_SIGMAS[-1], encoded)

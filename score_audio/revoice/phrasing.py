@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
-from score_audio.revoice.conditions import FrameNote
+from score_audio.revoice.conditions import USUAL_DB, FrameNote
 from score_audio.revoice.latent import FRAME_SECONDS, NOISE_BANDS, PARTIALS, Array
 from score_audio.revoice.prompts import AXES, SAID
 from score_audio.revoice.vibrato import SHORTEST
@@ -14,12 +15,28 @@ from score_audio.score.model import Articulation
 from score_audio.score.target import Target
 from score_audio.stages import PlayedNote
 
+
+class Vibrato(NamedTuple):
+    depth: tuple[float, float]  # in cents and in dB; negative where that is open
+    hz: float
+    pulse: tuple[float, float] = (1, 1)  # how strongly sampling is started on it, in pitch and in level
+
+
 OPEN = (-1, -1)
-# Depths in cents and dB that are usual in the samples with vibrato. Many samples have none, for a sampler to add it.
+# What is usual in the samples that have one. Many have none, for a sampler to add it: nearly all the saxophones.
 VIBRATO = {
-    "violin": (15, -1), "viola": (15, -1), "cello": (15, -1), "double-bass": (8, -1),
-    "flute": (4, 2), "oboe": (8, -1),
-}  # fmt: skip
+    "violin": Vibrato((15, -1), 5.6),
+    "viola": Vibrato((15, -1), 6),
+    "cello": Vibrato((15, -1), 5.8),
+    "double-bass": Vibrato((8, -1), 5.5),
+    "flute": Vibrato((4, 2), 5.1, pulse=(0.35, 1)),
+    "oboe": Vibrato((8, -1), 4.9),
+    "bassoon": Vibrato((4, -1), 4.9),
+    "saxophone": Vibrato((8, -1), 5.1, pulse=(1.7, 1)),
+}
+VIBRATO_BAND = 3.5, 9  # Hz
+FORTISSIMO_DB = 12  # over the usual level
+PHRASE_FRAMES = 215  # 2.5 s
 PLUCKED_SECONDS = 0.35
 ACCENT_DB, ACCENT_SECONDS = 7, 0.09
 # An accent is brighter and noisier, as well as louder.
@@ -40,15 +57,44 @@ def as_worded(notes: Sequence[PlayedNote], text: Array) -> Iterator[PlayedNote]:
         yield replace(played, note=note, offset=offset)
 
 
+def _vibrato(target: Target) -> Vibrato | None:
+    return None if target.section else VIBRATO.get(target.timbre)
+
+
 def with_vibrato(notes: Sequence[FrameNote], target: Target) -> list[FrameNote]:
     """Held notes ask for the instrument's own vibrato. The pitch control can overrule them."""
-    depth = OPEN if target.section else VIBRATO.get(target.timbre, OPEN)
+    depth = vibrato.depth if (vibrato := _vibrato(target)) else OPEN
     return [
         note._replace(
             vibrato=depth if note.articulation == "sustain" and note.offset - note.onset >= SHORTEST else OPEN
         )
         for note in notes
     ]
+
+
+def with_pulse(noise: Array, target: Target, rng: np.random.Generator) -> Array:
+    """The first noise of pitch and level, with its power at a vibrato's rates gathered into one even swing.
+
+    Sampling grows a vibrato out of that band, and from plain noise it grows a stumbling one.
+    """
+    if not (vibrato := _vibrato(target)):
+        return noise
+    hz = np.fft.rfftfreq(len(noise), FRAME_SECONDS)
+    band = (VIBRATO_BAND[0] < hz) & (hz < VIBRATO_BAND[1])
+    rate = vibrato.hz + 2.5 * gaussian_filter1d(rng.normal(size=len(noise)), 20)
+    swing = np.sqrt(2 * band.mean()) * np.sin(2 * np.pi * (FRAME_SECONDS * rate.cumsum() + rng.random()))
+    rest = np.fft.irfft(np.fft.rfft(noise, axis=0) * ~band[:, None], len(noise), axis=0)
+    return np.asarray(rest + swing[:, None] * vibrato.pulse, np.float32)
+
+
+def effort(power: Array) -> Array:
+    """The level that the tone follows: halfway to the phrase's, since much of a note's own is a resonance."""
+    return np.asarray(np.sqrt(power * uniform_filter1d(power, PHRASE_FRAMES).clip(0)))
+
+
+def swell(power: Array) -> Array:
+    """The dynamic that each frame's level stands for, from -1 (pianissimo) to 1."""
+    return np.asarray(((10 * np.log10(effort(power) + 1e-12) - USUAL_DB) / FORTISSIMO_DB).clip(-1, 1))
 
 
 def accent(frames: int) -> Array:

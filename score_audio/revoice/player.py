@@ -47,12 +47,12 @@ class Player(ABC):
                 self.voices[max(0, stretch.notes[index].onset) : max(0, stretch.notes[index].offset)] += 1
         self.power = (power / np.maximum(self.voices, 1)).astype(np.float32)
         # Even playing is of ordinary strength, but a part that has a climax is softer elsewhere.
-        usual = np.median(self.power[self.voices > 0]) if self.voices.any() else 0
-        self.loudest = np.float32(max(self.power.max(), usual * 10 ** (-USUAL_DB / 10)) + 1e-20)
+        usual, high = np.percentile(self.power[self.voices > 0] if self.voices.any() else 0, [50, 95])
+        self.loudest = np.float32(max(high, usual * 10 ** (-USUAL_DB / 10)) + 1e-20)
 
     @abstractmethod
     def play(self, cues: Iterable[Cue]) -> Generator[list[Sound], None, None]:
-        """The sound of each stretch's own notes, placed from its line's first frame. A power of 1 is the loudest."""
+        """The sound of each stretch's own notes, placed from its line's first frame. A power of 1 is loud."""
 
     def blocks(self, frames: int) -> Iterator[Array]:
         """Consecutive dry, mono blocks of `frames` frames, for as long as `power` lasts."""
