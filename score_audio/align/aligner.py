@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.ndimage import minimum_filter1d
+from threadpoolctl import threadpool_limits
 
 from score_audio.align import features, notes
 from score_audio.align.anchors import in_order, quoted
@@ -43,7 +44,8 @@ class HarmonicAligner:
         duration, anchors = audio.frames / audio.rate, in_order(score, anchors)
         _check(score, duration, anchors)
         written = Written.of(score)
-        with resampled(audio, share(progress, 0, 0.08)) as sound:
+        # The products are too small to gain from threads, which on a busy machine wait for each other.
+        with threadpool_limits(1, "blas"), resampled(audio, share(progress, 0, 0.08)) as sound:
             tuning, played, bars = follow(written, sound, anchors, force, share(progress, 0.08, 0.7))
             _check_passes(score, bars, anchors)
             timed, signs = notes.time_notes(written, played, sound, tuning, share(progress, 0.7, 1))
