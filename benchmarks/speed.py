@@ -84,7 +84,9 @@ def cpu_seconds() -> float:
 def memory(process: psutil.Process) -> float:
     total = 0
     with suppress(psutil.NoSuchProcess):
-        for member in (process, *process.children(recursive=True)):
+        # Until a child has started its own program, it shows its parent's memory.
+        started = [child for child in process.children(recursive=True) if child.cmdline() != process.cmdline()]
+        for member in (process, *started):
             total += member.memory_info().rss
     return total / 1e9
 
