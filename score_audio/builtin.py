@@ -11,16 +11,17 @@ DEMO_FOLDER = "score-audio-demo"
 
 @hookimpl
 def register_score_readers(register: Register) -> None:
-    for suffix in (".musicxml", ".mxl", ".xml"):
-        register(suffix, "score_audio.score.musicxml:read_musicxml", "MusicXML")
+    notated = {
+        "MusicXML": (".musicxml", ".mxl", ".xml"),
+        "MuseScore, through the installed program": (".mscz", ".mscx"),
+        "MEI": (".mei",),
+        "Humdrum kern": (".krn", ".kern"),
+    }
+    for summary, suffixes in notated.items():
+        for suffix in suffixes:
+            register(suffix, "score_audio.score.musicxml:read_musicxml", summary)
     for suffix in (".mid", ".midi"):
         register(suffix, "score_audio.score.midi:read_midi", "MIDI")
-    converted = {
-        **dict.fromkeys((".mscz", ".mscx"), "MuseScore, through the installed program"),
-        **{".mei": "MEI", ".krn": "Humdrum kern", ".kern": "Humdrum kern"},
-    }
-    for suffix, summary in converted.items():
-        register(suffix, "score_audio.score.musicxml:read_musicxml", summary)
 
 
 @hookimpl

@@ -29,11 +29,12 @@ def _blame(plugin: str, doing: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        expected = isinstance(error, ScoreAudioError)
-        if expected and plugin == BUILT_IN:
+        said = " ".join(str(error).split())
+        if not isinstance(error, ScoreAudioError):
+            raise ScoreAudioError(f"plugin '{plugin}' failed in {doing}: {type(error).__name__}: {said}") from error
+        if plugin == BUILT_IN:
             raise
-        cause = str(error) if expected else f"{type(error).__name__}: {error}"
-        raise ScoreAudioError(f"plugin '{plugin}' failed in {doing}: {' '.join(cause.split())}") from error
+        raise ScoreAudioError(f"plugin '{plugin}': {said}") from error  # a refusal, which is no fault of its own
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Plugins:
 
     def __init__(self, hooks: Hooks = ()) -> None:
         self._manager = pluggy.PluginManager("score_audio")
-        self._hooks = list(dict.fromkeys([hooks] if isinstance(hooks, str) else hooks))
+        self._hooks = list(dict.fromkeys([hooks] if isinstance(hooks, str | Path) else hooks))
         self._revisions: dict[str, str] = {}
         self._manager.add_hookspecs(hookspecs)
         self._manager.register(builtin, BUILT_IN)

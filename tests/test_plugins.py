@@ -43,8 +43,9 @@ def test_register_score_readers_adds_a_suffix(example, tmp_path):
     assert [note.pitch for note in part.notes] == [60, 62, 64]
 
 
-def test_register_separators_in_one_file_needs_no_list(example):
-    assert "even" in api.plugins(hooks=str(example)).offers["separator"]
+@pytest.mark.parametrize("kind", [str, Path])
+def test_register_separators_in_one_file_needs_no_list(example, kind):
+    assert "even" in api.plugins(hooks=kind(example)).offers["separator"]
 
 
 def test_register_aligners_adds_a_choice(example, job):

@@ -37,7 +37,7 @@ def run_batch(
         raise ScoreAudioError("--workers is for this machine, and a cluster has its own; leave it or --scheduler out")
     if scheduler is not None and not scheduler.strip():
         raise ScoreAudioError("the scheduler's address is empty; give the one that `dask scheduler` prints")
-    hooks = [hooks] if isinstance(hooks, str) else hooks
+    hooks = [hooks] if isinstance(hooks, str | Path) else hooks
     toolbox = Toolbox([Path(hook).absolute() if isinstance(hook, str | os.PathLike) else hook for hook in hooks])
     toolbox.plugins()  # a bad hooks file is refused once, and not by every job
     outcomes = {}

@@ -9,7 +9,7 @@ from score_audio.options import Texts, choices, listed
 
 Function = Callable[..., Any]
 
-_TYPES = {int: int, int | None: int, float: float}  # any other is text
+_TYPES = {bool: bool, int: int, int | None: int, float: float}  # any other is text
 
 
 def with_options(kind: type) -> Callable[[Function], Function]:
@@ -19,11 +19,7 @@ def with_options(kind: type) -> Callable[[Function], Function]:
         for name, (type_, about) in reversed(listed(kind).items()):
             command = click.option(
                 f"--{name.replace('_', '-')}",
-                type=bool
-                if type_ is bool
-                else click.Choice(choices(type_), False)
-                if choices(type_)
-                else _TYPES.get(type_, str),
+                type=click.Choice(choices(type_), False) if choices(type_) else _TYPES.get(type_, str),
                 is_flag=type_ is bool,
                 multiple=type_ == Texts,
                 default=about.default,
