@@ -21,7 +21,6 @@ from .batch.runner import run_batch as run_batch
 from .cli.group import hooks as hooks
 from .cli.options import with_options as with_options
 from .cli.progress import progress_bars as progress_bars
-from .disk import publish as publish
 from .errors import ScoreAudioError as ScoreAudioError
 from .errors import explain as explain
 from .errors import file_errors as file_errors
@@ -38,12 +37,9 @@ from .handover import handovers as handovers
 from .hashing import checksum as checksum
 from .hookspecs import Register as Register
 from .hookspecs import hookimpl as hookimpl
-from .job import check_run as check_run
-from .keeping import keep_take as keep_take
-from .keeping import kept as kept
-from .keeping import results_beside as results_beside
 from .options import DeviceOptions as DeviceOptions
 from .options import RunOptions as RunOptions
+from .planning.job import check_run as check_run
 from .project import Project as Project
 from .score.assignment import Assignment as Assignment
 from .score.assignment import parse_assignments as parse_assignments
@@ -73,6 +69,10 @@ from .stages import PlayedNote as PlayedNote
 from .stages import Progress as Progress
 from .stages import Revoicer as Revoicer
 from .stages import Separator as Separator
+from .store.disk import publish as publish
+from .store.keeping import keep_take as keep_take
+from .store.keeping import kept as kept
+from .store.keeping import results_beside as results_beside
 from .weights.devices import current_device as current_device
 from .weights.devices import using_device as using_device
 

@@ -16,13 +16,7 @@ from typing import TYPE_CHECKING, Unpack
 from score_audio import pipeline
 from score_audio.audio.reading import open_recording
 from score_audio.builtin import DEMO_FOLDER
-from score_audio.cache import Cache
 from score_audio.errors import file_errors
-from score_audio.folder import OutputFolder, check_exporters, check_folder, locked
-from score_audio.inputs import check_pair, read_corrected
-from score_audio.job import Command, make_job
-from score_audio.labels import Corrections
-from score_audio.manifest import MANIFEST, Input, Manifest
 from score_audio.options import (
     AlignOptions,
     DeviceOptions,
@@ -33,12 +27,18 @@ from score_audio.options import (
     complete,
 )
 from score_audio.pipeline import Pipeline, Report, no_report
-from score_audio.plan import plan_export
+from score_audio.planning.inputs import check_pair, read_corrected
+from score_audio.planning.job import Command, make_job
+from score_audio.planning.labels import Corrections
+from score_audio.planning.plan import plan_export
 from score_audio.plugins import Hooks, Plugins
 from score_audio.project import Project
 from score_audio.result import Result
 from score_audio.score.model import Score
 from score_audio.solo import Transferred, transfer_file
+from score_audio.store.cache import Cache
+from score_audio.store.folder import OutputFolder, check_exporters, check_folder, locked
+from score_audio.store.manifest import MANIFEST, Input, Manifest
 from score_audio.weights.devices import using_device
 
 if TYPE_CHECKING:

@@ -11,14 +11,10 @@ from score_audio.audio.reading import blocks, open_wav
 from score_audio.audio.source import Audio, Block
 from score_audio.audio.writing import write_wav
 from score_audio.builtin import LABELS
-from score_audio.cache import Cache
-from score_audio.disk import copy
 from score_audio.errors import ScoreAudioError
-from score_audio.folder import OutputFolder
 from score_audio.handover import Handover
-from score_audio.job import Job
-from score_audio.manifest import Manifest
-from score_audio.plan import make_plan
+from score_audio.planning.job import Job
+from score_audio.planning.plan import make_plan
 from score_audio.plugins import Offer, Plugins
 from score_audio.project import (
     ALIGNMENT,
@@ -33,10 +29,14 @@ from score_audio.project import (
     revoiced_file,
     stem_file,
 )
-from score_audio.space import check_space
 from score_audio.stages import Alignment, Progress
-from score_audio.stems import Span, spans, write_stems
-from score_audio.tables import write_notes, write_unisons
+from score_audio.store.cache import Cache
+from score_audio.store.disk import copy
+from score_audio.store.folder import OutputFolder
+from score_audio.store.manifest import Manifest
+from score_audio.store.space import check_space
+from score_audio.store.stems import Span, spans, write_stems
+from score_audio.store.tables import write_notes, write_unisons
 
 Report = Callable[[str, float], None]  # told a stage's name and the share of it done, from 0 to 1
 Make = Callable[[Path, Progress], dict[str, Any] | None]  # writes a stage's files, and may give what it measured

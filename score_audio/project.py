@@ -7,13 +7,13 @@ from typing import Self
 from pydantic import TypeAdapter, ValidationError
 
 from score_audio.errors import ScoreAudioError
-from score_audio.grouping import Groups
-from score_audio.manifest import Input, Manifest
+from score_audio.planning.grouping import Groups
 from score_audio.score.assignment import parse_assignment
 from score_audio.score.model import Score
 from score_audio.score.passage import Passage, parse_passage
 from score_audio.score.reassign import Reassignment, reassign
 from score_audio.stages import Alignment
+from score_audio.store.manifest import Input, Manifest
 
 ALIGNMENT = "alignment.json"
 NOTES = "notes.csv"

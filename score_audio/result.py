@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from score_audio.align.findings import describe
-from score_audio.folder import OutputFolder
 from score_audio.project import NOTES, STEMS, Project
+from score_audio.store.folder import OutputFolder
 from score_audio.text import short, table
 from score_audio.trust import cautions
 

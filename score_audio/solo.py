@@ -6,14 +6,14 @@ from tempfile import TemporaryDirectory
 
 from score_audio.audio.reading import open_recording
 from score_audio.audio.writing import write_wav
-from score_audio.disk import publish
 from score_audio.errors import ScoreAudioError
-from score_audio.folder import check_writable
-from score_audio.inputs import check_file
 from score_audio.options import TransferOptions
+from score_audio.planning.inputs import check_file
 from score_audio.plugins import Plugins
 from score_audio.score.target import parse_target
 from score_audio.stages import PlayedNote, Progress
+from score_audio.store.disk import publish
+from score_audio.store.folder import check_writable
 from score_audio.text import short
 
 

@@ -23,7 +23,7 @@ from score_audio import BatchJob, ScoreAudioError, api, run_batch
 from score_audio.batch import local
 from score_audio.batch.processes import is_alive
 from score_audio.cli import main
-from score_audio.folder import LOCK
+from score_audio.store.folder import LOCK
 from score_audio_reaper.projects import process
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the tests send POSIX signals")

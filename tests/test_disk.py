@@ -11,8 +11,9 @@ from fakes import Job, contents
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from score_audio import ScoreAudioError, api, disk, kept
-from score_audio.disk import CHUNK, Drive
+from score_audio import ScoreAudioError, api, kept
+from score_audio.store import disk
+from score_audio.store.disk import CHUNK, Drive
 
 pytestmark = pytest.mark.usefixtures("no_slow_exporters")
 

@@ -11,7 +11,7 @@ from score_files import SIGNS, read_plans
 from test_reaper_format import ODD, SOUND
 
 from score_audio import Bar, Note, Part, Score, ScoreAudioError, parse_assignments, reassign
-from score_audio.grouping import Grouping
+from score_audio.planning.grouping import Grouping
 from score_audio.score.names import part_names
 from score_audio.score.passage import parse_passage, visits
 from score_audio_reaper.cuts import find_cuts

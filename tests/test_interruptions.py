@@ -15,8 +15,9 @@ import pytest
 import soundfile
 from fakes import Job, contents
 
-from score_audio import ScoreAudioError, api, disk, hookimpl, kept
-from score_audio.folder import LOCK, SCRATCH
+from score_audio import ScoreAudioError, api, hookimpl, kept
+from score_audio.store import disk
+from score_audio.store.folder import LOCK, SCRATCH
 
 pytestmark = pytest.mark.usefixtures("no_slow_exporters")
 

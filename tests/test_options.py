@@ -16,8 +16,8 @@ from lxml import etree
 
 from score_audio import Anchor, Bar, Part, Project, Score, ScoreAudioError, api
 from score_audio.cli import main
-from score_audio.grouping import Grouping
 from score_audio.options import RunOptions, listed
+from score_audio.planning.grouping import Grouping
 
 pytestmark = pytest.mark.usefixtures("no_slow_exporters")
 

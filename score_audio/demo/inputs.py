@@ -4,12 +4,12 @@ from pathlib import Path
 
 from score_audio.audio.writing import wav_writer
 from score_audio.demo.piece import musicxml
-from score_audio.disk import publish
 from score_audio.errors import ScoreAudioError
-from score_audio.folder import SCRATCH, check_folder, locked
-from score_audio.manifest import MANIFEST, Manifest
 from score_audio.score.musicxml import read_musicxml
 from score_audio.stages import Progress
+from score_audio.store.disk import publish
+from score_audio.store.folder import SCRATCH, check_folder, locked
+from score_audio.store.manifest import MANIFEST, Manifest
 
 SCORE, RECORDING = "old-hundredth.musicxml", "old-hundredth.rendered.wav"
 

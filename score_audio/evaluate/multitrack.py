@@ -15,7 +15,7 @@ from score_audio.audio.reading import open_recording
 from score_audio.audio.source import Audio, Block, padded
 from score_audio.errors import ScoreAudioError
 from score_audio.evaluate.track_names import match_tracks
-from score_audio.inputs import read_score
+from score_audio.planning.inputs import read_score
 from score_audio.plugins import Offer, Plugins
 from score_audio.score.identify import plain_words
 from score_audio.score.model import Score

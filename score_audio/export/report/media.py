@@ -5,11 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from score_audio.cache import digest
-from score_audio.disk import share
 from score_audio.hashing import checksum
-from score_audio.manifest import Manifest
-from score_audio.versions import VERSIONS
+from score_audio.store.cache import digest
+from score_audio.store.disk import share
+from score_audio.store.manifest import Manifest
+from score_audio.store.versions import VERSIONS
 
 FORMAT = 1  # raise it when the same source would give other media
 INDEX = "index.json"

@@ -4,11 +4,11 @@ from dataclasses import asdict
 
 from score_audio import __version__
 from score_audio.builtin import LABELS
-from score_audio.cache import SIDE_RESULTS, digest, planned
-from score_audio.job import Job
-from score_audio.manifest import Manifest, Record
+from score_audio.planning.job import Job
 from score_audio.plugins import Offer
 from score_audio.project import input_file
+from score_audio.store.cache import SIDE_RESULTS, digest, planned
+from score_audio.store.manifest import Manifest, Record
 
 Plan = dict[str, Record]  # by stage name
 

@@ -8,12 +8,11 @@ from typing import Literal, Unpack
 
 from score_audio.align.anchors import read_anchors
 from score_audio.builtin import LABELS
-from score_audio.cache import digest
 from score_audio.errors import ScoreAudioError, file_errors
-from score_audio.grouping import Grouping, Groups
 from score_audio.handover import Handover, handovers
-from score_audio.inputs import read_corrected
 from score_audio.options import RunOptions, complete
+from score_audio.planning.grouping import Grouping, Groups
+from score_audio.planning.inputs import read_corrected
 from score_audio.plugins import Hooks, Offer, Plugins
 from score_audio.score.assignment import Assignment, parse_assignments
 from score_audio.score.model import Score
@@ -21,6 +20,7 @@ from score_audio.score.names import slug
 from score_audio.score.passage import Passage, parse_passage, visits
 from score_audio.score.reassign import Reassignment, reassign
 from score_audio.stages import Anchor
+from score_audio.store.cache import digest
 
 Command = Literal["align", "separate", "run"]
 

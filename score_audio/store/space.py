@@ -3,13 +3,13 @@
 import shutil
 from pathlib import Path
 
-from score_audio.cache import Cache
-from score_audio.disk import Drive
 from score_audio.errors import ScoreAudioError
-from score_audio.job import Job
-from score_audio.kept_names import KEPT_STAGES, kept_files
-from score_audio.manifest import Manifest
+from score_audio.planning.job import Job
 from score_audio.score.passage import visits
+from score_audio.store.cache import Cache
+from score_audio.store.disk import Drive
+from score_audio.store.kept_names import KEPT_STAGES, kept_files
+from score_audio.store.manifest import Manifest
 
 SPARE = 1.05  # for the tables and the exports
 

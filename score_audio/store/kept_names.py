@@ -3,8 +3,8 @@
 import hashlib
 from pathlib import Path, PurePosixPath
 
-from score_audio.manifest import MANIFEST, Manifest
 from score_audio.project import ALIGNMENT, REVOICED
+from score_audio.store.manifest import MANIFEST, Manifest
 
 KEPT = "kept"
 KEPT_STAGES = ("align", "recording", "separate", "re-voice")  # prefixes

@@ -7,13 +7,13 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from score_audio.disk import copy, move, remove_if_empty, sync_folders
-from score_audio.folder import SCRATCH
 from score_audio.hashing import checksum
-from score_audio.kept_names import kept_names, take_name
-from score_audio.manifest import MANIFEST, Manifest
 from score_audio.project import Project
 from score_audio.score.names import slug
+from score_audio.store.disk import copy, move, remove_if_empty, sync_folders
+from score_audio.store.folder import SCRATCH
+from score_audio.store.kept_names import kept_names, take_name
+from score_audio.store.manifest import MANIFEST, Manifest
 
 
 def results_beside(document: Path, name: str, source: object) -> Path:

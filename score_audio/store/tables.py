@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from score_audio.grouping import Groups
+from score_audio.planning.grouping import Groups
 from score_audio.score.model import Bar
 from score_audio.score.passage import Passage
 from score_audio.separate.unison import between_stems

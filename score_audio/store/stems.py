@@ -10,7 +10,7 @@ from score_audio.audio.reading import BLOCK
 from score_audio.audio.source import Audio, Block
 from score_audio.audio.writing import wav_writer
 from score_audio.errors import ScoreAudioError
-from score_audio.grouping import Groups
+from score_audio.planning.grouping import Groups
 from score_audio.project import RESIDUAL, stem_file
 from score_audio.score.passage import Passage
 from score_audio.separate.audibility import Meter

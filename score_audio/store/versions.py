@@ -5,10 +5,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from score_audio.disk import copy, move, share_protected, sync_file, sync_folders
-from score_audio.kept_names import kept_files
-from score_audio.manifest import MANIFEST, Manifest
 from score_audio.project import REVOICED
+from score_audio.store.disk import copy, move, share_protected, sync_file, sync_folders
+from score_audio.store.kept_names import kept_files
+from score_audio.store.manifest import MANIFEST, Manifest
 
 VERSIONS = "versions"
 UNFINISHED = ".unfinished"  # ends a version's name until all its files are in it

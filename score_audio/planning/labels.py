@@ -5,11 +5,11 @@ from pathlib import Path
 
 from score_audio.align.anchors import in_order, read_anchors
 from score_audio.builtin import LABELS
-from score_audio.inputs import check_file
-from score_audio.job import Job
-from score_audio.manifest import MANIFEST, Manifest
+from score_audio.planning.inputs import check_file
+from score_audio.planning.job import Job
 from score_audio.stages import Anchor
-from score_audio.versions import latest_version
+from score_audio.store.manifest import MANIFEST, Manifest
+from score_audio.store.versions import latest_version
 
 
 class Corrections:

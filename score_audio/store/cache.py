@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from score_audio.builtin import LABELS
-from score_audio.folder import OutputFolder
-from score_audio.manifest import Manifest, Record
+from score_audio.store.folder import OutputFolder
+from score_audio.store.manifest import Manifest, Record
 
 SIDE_RESULTS = ("export", "minus")  # no stage draws on them, and they stay for as long as they are true
 
