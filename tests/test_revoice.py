@@ -107,7 +107,7 @@ def test_slurs_are_joined_staccatos_are_short_and_accents_stand_out(target):
             marked(tongued, accent=True),
         )
     )
-    assert around(slurred, onsets, -0.02, 0.02) > around(slurred, onsets, 0.2, 0.3) - 9
+    assert around(slurred, onsets, -0.02, 0.02) > around(slurred, onsets, 0.2, 0.3) - 6
     assert around(slurred, onsets[1:], -0.02, 0.02) > around(tongued, onsets[1:], -0.02, 0.02) + 2
     assert around(short, onsets, -0.08, -0.02) < around(short, onsets, 0.05, 0.15) - 20
     attacks = [around(sound, onsets, 0.03, 0.1) - around(sound, onsets, 0.2, 0.3) for sound in (accented, tongued)]
@@ -122,7 +122,7 @@ def test_a_plucked_note_dies_away():
 
 @pytest.mark.parametrize(
     ("old", "target", "cents", "level"),
-    [(20, "flute", (0, 16), (1.5, 9)), (0, "violin", (6, 40), (0, 9)), (20, "horn", (0, 5), (0, 0.5))],
+    [(20, "flute", (0, 13), (1.5, 9)), (0, "violin", (6, 40), (0, 9)), (20, "horn", (0, 5), (0, 0.5))],
 )
 def test_a_vibrato_becomes_that_of_the_new_instrument(old, target, cents, level):
     pitches = [67, 69, 71, 72, 69, 67]
@@ -168,10 +168,33 @@ def test_the_players_crescendo_and_rests_come_through():
     assert decibels(sound[int(2.76 * RATE) : int(2.8 * RATE)]) > decibels(middle(sound, TUNE[2])) - 15
 
 
+@pytest.mark.parametrize("target", ["horn", "trumpet", "trombone", "clarinet"])
+def test_a_crescendo_brightens_the_tone(target):
+    notes = line("viola", [62, 64] * 6)
+    stem = play(notes, RATE, 8) * np.geomspace(0.08, 1, 8 * RATE, dtype=np.float32)
+    sound = revoice(notes, stem, Target(target, dry=True))[0]
+    soft, loud = (np.mean([brightness(middle(sound, played)) for played in own]) for own in (notes[:4], notes[-4:]))
+    assert loud > 1.15 * soft
+
+
+def test_the_horns_fundamental_is_strong_around_middle_c():
+    notes = line("viola", range(55, 67))
+    sound = revoice(notes, play(notes, RATE, 8), Target("horn", dry=True))[0]
+    for played in notes:
+        power = np.abs(np.fft.rfft(middle(sound, played), RATE)) ** 2
+        assert power[: int(1.5 * hertz(played.note.pitch))].sum() > 0.04 * power.sum()
+
+
+def test_with_no_slurs_in_the_score_only_a_quick_run_may_be_slurred():
+    slow, quick = (lines.on_frames(line("viola", [60, 62, 62, 64], seconds=s), 0.0116) for s in (0.6, 0.12))
+    assert [note.slur for note in slow] == [-1, -1, -1, -1]
+    assert [note.slur for note in quick] == [-1, 0, -1, 0]
+
+
 def test_a_moved_note_sounds_in_its_new_octave():
     notes = [replace(played, note=replace(played.note, shift=-12)) for played in TUNE]
     spectrum = np.abs(np.fft.rfft(middle(revoice(notes, play(notes, RATE, 4.5))[0], notes[0]), RATE))
-    assert spectrum[255:268].max() > 0.1 * spectrum.max()
+    assert spectrum[255:268].max() > 0.2 * spectrum.max()
 
 
 def test_every_note_of_a_chord_sounds():

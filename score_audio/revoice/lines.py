@@ -11,6 +11,7 @@ SHORTEST = 4  # frames; notes that come faster take turns on several lines
 LONGEST_STRETCH = 1200
 LONG_REST = 100
 LONGEST_SLURRED_GAP = 25
+TONGUE = 2  # frames by which a note ends before the next one's attack
 QUICK = 17  # frames from one note to the next; a player slurs such a run or not, as they please
 STACCATO, LONGEST_STACCATO = 0.6, 26  # of the time until the next note, and in frames
 
@@ -60,7 +61,7 @@ def on_frames(line: Sequence[PlayedNote], frame_seconds: float) -> list[FrameNot
         if note.articulation == "short":
             length = min(length, round(STACCATO * room), LONGEST_STACCATO)
         joined = held and note.slurred and room - length < LONGEST_SLURRED_GAP
-        offset = onset + (room if joined else min(max(length, SHORTEST), room))
+        offset = onset + (room if joined else min(max(length, SHORTEST), room - TONGUE * (room >= QUICK)))
         notes.append(FrameNote(onset, offset, note.pitch + played.cents / 100, note.articulation, note.dynamic, slur))
     return notes
 

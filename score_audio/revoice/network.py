@@ -16,7 +16,7 @@ from score_audio.revoice.prompts import AXES, TEXT_WIDTH
 from score_audio.weights.networks import zeroed
 
 LIBRARY_SLOTS = 32
-SOURCES = (LIBRARY_SLOTS, 3, 4)
+SOURCES = (LIBRARY_SLOTS, 3, 4, 2)
 RESPONSE_POINTS = 360  # a third of a semitone apart, from MIDI pitch 18 (23 Hz)
 REACHES = (1, 3, 10, 40)
 SAMPLING_SIGMAS = (40, 6, 2, 0.9, 0.45, 0.22, 0.1, 0.04)
@@ -43,7 +43,8 @@ class Conditions(NamedTuple):
     pitch: Tensor  # (batch, frames)
     expression: Tensor  # (batch, frames, 2): bins of f0 and RMS
     text: Tensor  # (batch, TEXT_WIDTH)
-    source: Tensor  # (batch, 3): library; single notes (1) or phrases (2); hiss, from 1 to 3. Each is 0 if open
+    # (batch, 4): library; single notes (1) or phrases (2); hiss, 1 to 3 (each 0 if open); 1 if its speed was changed
+    source: Tensor
 
 
 class Encoded(NamedTuple):
@@ -119,6 +120,7 @@ class Generator(nn.Module):
         self.config, width, style = config, config.width, config.style_width
         self.project = nn.Linear(LATENT, width)
         self.project_steady = zeroed(nn.Linear(LATENT, width))
+        self.project_typical = zeroed(nn.Linear(LATENT, width))
         self.notes = nn.Linear(NOTE_FEATURES, width)
         self.marks = Labels(MARKS, width)
         self.text = nn.Sequential(nn.Linear(TEXT_WIDTH, style), nn.SiLU(), nn.Linear(style, style))
@@ -130,7 +132,7 @@ class Generator(nn.Module):
         self.head = zeroed(nn.Linear(width, LATENT))
         self.gains = zeroed(nn.Linear(style, 2 * LATENT))
         self.smoothing = zeroed(nn.Linear(style, len(REACHES) * LATENT))
-        self.smoothing_here = zeroed(nn.Linear(width, len(REACHES)))
+        self.smoothing_here = zeroed(nn.Linear(width, len(REACHES) * LATENT))
         self.typical = Typical(config)
         self.adatt = AdaTT(list(self.blocks)[: config.controlled_blocks], width, TEXT_WIDTH)
 
@@ -150,6 +152,7 @@ class Generator(nn.Module):
 
     def encode(self, given: Conditions, scales: Scales) -> Encoded:
         style, content, typical = self._plan(given)
+        content = content + self.project_typical(typical.detach())
         return Encoded(content, self.adatt.signal(given.expression, given.text, scales), style, given.extent, typical)
 
     def velocity(self, noisy: Tensor, angle: Tensor, given: Encoded) -> Tensor:
@@ -163,10 +166,9 @@ class Generator(nn.Module):
         skip, gain = self.gains(style).float().chunk(2, -1)
         velocity = self.head(hidden).float() * (1 + gain) + skip * noisy
         # The blocks are too narrow to hold every partial steady, so each value is also smoothed on its own.
-        amounts = self.smoothing(style).float().chunk(len(REACHES), -1)
-        here = (1 + self.smoothing_here(hidden).float()).chunk(len(REACHES), -1)
-        for average, amount, local in zip(averages, amounts, here, strict=True):
-            velocity = torch.addcmul(velocity, noisy - average, amount * local)
+        amounts = self.smoothing(style).float() * (1 + self.smoothing_here(hidden).float())
+        for average, amount in zip(averages, amounts.chunk(len(REACHES), -1), strict=True):
+            velocity = torch.addcmul(velocity, noisy - average, amount)
         return velocity
 
     def forward(

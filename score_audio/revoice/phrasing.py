@@ -25,11 +25,11 @@ class Vibrato(NamedTuple):
 OPEN = (-1, -1)
 # What is usual in the samples that have one. Many have none, for a sampler to add it: nearly all the saxophones.
 VIBRATO = {
-    "violin": Vibrato((15, -1), 5.6),
-    "viola": Vibrato((15, -1), 6),
-    "cello": Vibrato((15, -1), 5.8),
+    "violin": Vibrato((15, -1), 5.6, pulse=(0.75, 1)),
+    "viola": Vibrato((15, -1), 6, pulse=(0.85, 1)),
+    "cello": Vibrato((15, -1), 5.8, pulse=(0.7, 1)),
     "double-bass": Vibrato((8, -1), 5.5),
-    "flute": Vibrato((4, 2), 5.1, pulse=(0.35, 1)),
+    "flute": Vibrato((4, 2), 5.1, pulse=(0.55, 1.8)),
     "oboe": Vibrato((8, -1), 4.9),
     "bassoon": Vibrato((4, -1), 4.9),
     "saxophone": Vibrato((8, -1), 5.1, pulse=(1.7, 1)),

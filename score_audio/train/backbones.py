@@ -54,7 +54,7 @@ class Compact:
         return conditions(line, target)
 
     def sample(self, line: Line, target: Target, scales: Scales, count: int, seed: int) -> Array:
-        fields = map(torch.from_numpy, [first_noise(line, seed), *self.given(line, target)])
+        fields = map(torch.from_numpy, [first_noise(line, target, seed), *self.given(line, target)])
         noise, *given = (field.to(self.device).expand(count, *field.shape) for field in fields)
         with mixed_precision(self.device):
             return self.model.sample(noise, Conditions(*given), scales).cpu().numpy()
