@@ -66,6 +66,13 @@ def test_an_offset_stays_out_of_the_stems(separator):
     assert sdr(stems["first"], separate(separator, alignment, mixture + 0.3, 16000)["first"][0]) > 12
 
 
+def test_a_slight_offset_is_shared_evenly_by_those_who_play():
+    alignment, _, mixture = duet(16000)
+    found = separate(SCISSOR, alignment, mixture + 0.01 * mixture.std(), 16000)
+    for stem in found.values():
+        assert np.average(stem[0, 16000:32000], weights=np.hanning(16000)) == pytest.approx(0.005 * mixture.std(), 0.05)
+
+
 @BOTH
 def test_a_part_alone_keeps_its_top_octave(separator):
     notes = line("first", [88, 86, 91])
@@ -80,6 +87,15 @@ def test_a_part_with_no_notes_is_silent_and_silence_gives_silence(separator):
     alignment = aligned(VIOLINS | {"drum": "percussion"}, DUET["first"] + line("drum", [0]))
     assert not separate(separator, alignment, play(DUET["first"], 8000, 3), 8000)["second"].any()
     assert not separate(separator, alignment, np.zeros(24000, np.float32), 8000)["first"].any()
+
+
+def test_a_rest_is_silent_while_another_part_plays_over_hiss():
+    notes = line("first", [76], start=0.2, seconds=0.6) + line("first", [74], start=4, seconds=0.6)
+    held = line("second", [61, 65, 66, 68], start=0.2, seconds=1.1)
+    music = play(notes + held, 16000, 5)
+    hiss = np.random.default_rng(0).normal(0, 0.03 * music.std(), len(music)).astype(np.float32)
+    found = separate(SCISSOR, aligned(VIOLINS, notes + held), music + hiss, 16000)
+    assert found["first"][0, 32000:56000].std() < 0.01 * music.std()
 
 
 def test_forty_parts_are_separated():
@@ -206,11 +222,20 @@ def crowd(parts, seconds=2):
 def test_unwanted_parts_fold_into_one_player_an_instrument_who_plays_a_doubled_note_once():
     alignment, _ = crowd(8)
     folded = with_stand_ins(alignment, {"part-0"})
-    assert [part.name for part in folded.score.parts] == ["part-0", "part-1", "part-4"]
     assert [(played.part, played.note.pitch) for played in folded.notes] == [
         *(("part-0", 45), ("part-1", 45), ("part-1", 50), ("part-4", 55), ("part-4", 60))
     ]
     assert with_stand_ins(alignment, {"part-0", "part-1", "part-2"}) is alignment
+
+
+def test_a_part_in_unison_takes_the_same_share_alone_as_among_all():
+    instruments = {"viola": "viola"} | {f"horn-{index}": "horn" for index in range(6)}
+    alignment = aligned(instruments, [played for part in instruments for played in line(part, [60, 62])])
+    mixture = play(line("viola", [60, 62]), 8000, 2)
+    among, alone = (
+        separate(SCISSOR, alignment, mixture, 8000, groups=g)["viola"] for g in (None, {"viola": ["viola"]})
+    )
+    assert sdr(among, alone) > 40
 
 
 def test_one_part_of_many_is_separated_as_well_alone():

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -43,9 +42,8 @@ class Inputs:
         cues = listen(fit_bins(spectra, BAND_BINS).transpose(0, 1))
         return cls(grid, cues, lay_out(grid, spectra.shape[2], casts).to(spectra.device))
 
-    @cached_property
     def harmonic(self) -> Harmonic:
-        """Made on demand, since the paper's model does without."""
+        """Made on demand, since the paper's model does without, and not kept, since it is large."""
         sheet = self.sheet
         with torch.autocast(sheet.roll.device.type, enabled=False):
             magnitude = self.cues.magnitude.unflatten(0, (len(sheet.gates), -1))

@@ -11,13 +11,16 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.linalg import vector_norm
+from torch.nn.functional import max_pool1d
 
 from score_audio.audio.source import Block
 from score_audio.audio.spectra import Grid
 from score_audio.separate.cues import BAND_BINS, band_filters
 from score_audio.separate.cutting import CONTEXT
 from score_audio.separate.scene import FINE_BINS, Cast
+from score_audio.separate.sheet import Sheet
 
+OFFSET_BINS = 2  # under 16 Hz
 PIECEMEAL = ("cpu",)  # quickest on one stem at a time, which fits its cache. A GPU prefers few, large steps
 
 
@@ -33,6 +36,14 @@ class Masks(NamedTuple):
 
     fine: Tensor  # (real and imaginary, players, channels or 1, frames, FINE_BINS)
     bands: Tensor  # (players, frames, BANDS), for the bins above those
+
+
+def even_shares(sheet: Sheet) -> Tensor:
+    """A fine mask for sound that has no pitch to tell whose it is: alike for all who are playing, or nearly so."""
+    notes = (~sheet.roll[..., -1]).float().unflatten(1, (len(sheet.gates), -1))
+    playing = max_pool1d(notes, CONTEXT + 1, 1, CONTEXT // 2).flatten(1)
+    shares = playing / playing.sum(0).clamp(min=1)
+    return torch.stack([shares, torch.zeros_like(shares)])[:, :, None, :, None]
 
 
 @dataclass
@@ -70,10 +81,11 @@ class Masker:
         spectra = self.grid.transform(samples).contiguous()
         values = torch.view_as_real(spectra).flatten(-2)
         values *= music[:, None, :, None].float()  # or other sound might pass for notes that the score lacks
-        # An offset, or rumble under 16 Hz, would swamp the stems if loud. A slight one is shared out like any other
-        # sound, since in a mix of close microphones it came with the parts.
-        low, whole = (vector_norm(part, dim=(1, 2, 3), keepdim=True) ** 2 for part in (values[..., :4], values))
-        values[..., :4] *= low <= 0.1 * whole
+        # An offset, or rumble under 16 Hz, would swamp the stems if loud. A slight one is shared out, since in a mix
+        # of close microphones it came with the parts.
+        offset = values[..., : 2 * OFFSET_BINS]
+        low, whole = (vector_norm(part, dim=(1, 2, 3), keepdim=True) ** 2 for part in (offset, values))
+        offset *= low <= 0.1 * whole
         return spectra
 
     def _masked(self, spectra: Tensor, masks: Masks, stems: Sequence[tuple[int, list[int]]]) -> Tensor:

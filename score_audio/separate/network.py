@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool1d, layer_norm, normalize, silu
+from torch.nn.functional import avg_pool1d, layer_norm, normalize, pad, silu
 
 from score_audio.score.vocabulary import ARTICULATION_ORDER, DYNAMIC_ORDER, INSTRUMENT_SLOTS
+from score_audio.separate.collisions import SPANS
 from score_audio.separate.cues import BAND_BINS, BAND_FEATURES, BANDS, band_filters
 from score_audio.separate.inputs import Inputs
 from score_audio.separate.scene import FINE_BINS
 from score_audio.separate.sheet import ROLL, Sheet
 from score_audio.separate.tokens import (
+    LOBE,
     PADDED_BINS,
     PARTIALS,
     REACH,
@@ -33,7 +35,7 @@ class Config:
     score: bool = True  # off: its audio-only control
     band_width: int = 32
     band_dilations: tuple[int, ...] = (1, 3)
-    token_width: int = 48
+    token_width: int = 64
     token_dilations: tuple[int, ...] = (1, 2, 6, 1, 3, 12)
 
 
@@ -99,11 +101,13 @@ class TokenEncoder(nn.Module):
         self.dynamic = embedding(len(DYNAMIC_ORDER), width)
         self.dilations = config.token_dilations
         self.blocks = nn.ModuleList(DualAxisBlock(PARTIALS, width) for _ in self.dilations)
+        self.listeners = nn.ModuleList(zeroed(nn.Linear(width, width)) for _ in self.dilations[1::2])
         self.claim_head = zeroed(nn.Linear(width, WIDTH))
         self.answer = nn.Linear(WIDTH, width)
         self.observe = nn.Linear(PARTIALS * width, 2 * width + 1)
         self.recall = zeroed(nn.Linear(2 * width, PARTIALS * width))
         self.head = zeroed(nn.Linear(width, 5 * WIDTH))
+        self.trust = zeroed(nn.Linear(width, len(SPANS)), bias=0.1)
 
     def forward(
         self, tokens: Tokens, sheet: Sheet, identity: Tensor, logits: Tensor, stereo: bool
@@ -136,10 +140,17 @@ class TokenEncoder(nn.Module):
                 attention = seen[:, :1].sigmoid() * sheet.used[:, None]
                 manner = self.recall(sheet.pooled(attention * seen[:, 1:].tanh(), attention))
                 state = state + self.answer(4 * won - 2) + for_rows(manner.float()).to(state.dtype)
+            if depth % 2:
+                rival = state.flatten(0, 1).index_select(0, tokens.rival.flatten()).view_as(state)
+                state = state + self.listeners[depth // 2](rival * tokens.contested[..., None])
             state = block(state, dilation, sheet.behind, sheet.ahead)
         evidence, middle, side = self.head(state).unflatten(-1, (-1, WIDTH)).movedim(2, 0).split([1, 2, 2])
         sides = torch.stack([middle + side, middle - side], 1) if stereo else middle[:, None]
-        correction = scatter(0.5 * sides.flatten(0, 1)).unflatten(0, (2, -1)).transpose(1, 2)
+        # The fits of colliding partials go straight to the mask, as far as the token trusts each.
+        departure = (tokens.departures * (0.25 * self.trust(state).float().movedim(-1, 0)[:, None])).sum(0)
+        fitted = torch.view_as_real(departure[..., None] * tokens.to_mask).movedim(-1, 0)
+        sides = pad(fitted, (REACH - LOBE // 2,) * 2).add(sides, alpha=0.06)
+        correction = scatter(sides.flatten(0, 1)).unflatten(0, (2, -1)).transpose(1, 2)
         return logits.add(scatter(evidence)[0], alpha=3), correction
 
 
@@ -152,10 +163,10 @@ class Doubt(nn.Module):
         self.in_scenes = zeroed(nn.Linear(1, width))
         self.head = zeroed(nn.Linear(width, 1), bias=-0.6)
 
-    def forward(self, inputs: Inputs, filters: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, inputs: Inputs, bare: Tensor, filters: Tensor) -> tuple[Tensor, Tensor]:
         """What to add to the bands (frames, BANDS, width), and to the players' identities (scenes, width)."""
         power = inputs.cues.magnitude.square()
-        unexplained = power * inputs.harmonic.bare
+        unexplained = power * bare
         by_band = (unexplained @ filters.T).float() / ((power @ filters.T).float() + 1e-6)
         by_frame = unexplained.sum(1) / (power.sum(1) + 0.1)
         by_scene = by_frame.view(len(inputs.sheet.gates), -1).mean(1)
@@ -209,7 +220,8 @@ class Scissor(nn.Module):
         bands = self.encoder.project(slower(inputs.cues.bands.flatten(1)).unflatten(1, (BANDS, -1)))
         identity = self.instrument(sheet.instrument) + self.section(sheet.section)
         if self.doubt:
-            in_bands, in_scenes = self.doubt(inputs, filters)
+            share, bare, tokens = inputs.harmonic()
+            in_bands, in_scenes = self.doubt(inputs, bare, filters)
             bands, identity = bands + slower(in_bands.flatten(1)).view_as(bands), identity + in_scenes
         audio = self.encoder(bands, scenes)
         identities = identity.repeat_interleave(len(audio) // scenes, 1)
@@ -222,14 +234,16 @@ class Scissor(nn.Module):
 
         logits, background = (band_logits @ filters).float().split(len(identity))
         if self.tokens and self.doubt:
-            share, bare, tokens = inputs.harmonic
             doubt = faster((4 * self.doubt.head(audio)[..., 0]).sigmoid()) @ filters
-            logits = torch.addcmul(logits, (share + 0.01).log_(), 1 - doubt * bare, value=1.5)
+            logits = torch.addcmul(logits, share.add_(0.01).log_(), 1 - doubt * bare, value=1.5)
             background = background - 5  # so that an untrained model is the NMF
+            del share  # a plane for each player is most of a scene's memory
             logits, correction = self.tokens(tokens, sheet, identity, logits, stereo)
+            del tokens
         else:
             correction = logits.new_zeros(2, len(logits), 1, *logits.shape[1:])
         allocation = torch.cat([logits, background]).softmax(0)
+        del logits
 
         with torch.autocast(device.type, enabled=False):
             power = inputs.cues.magnitude.square() + 1e-9
@@ -239,13 +253,15 @@ class Scissor(nn.Module):
         if self.tokens:  # above the fine bins, start from the shares in the octave below
             top = heard[..., FINE_BINS // 2 :].sum(-1, keepdim=True)
             band_logits = band_logits + (top / top.sum(0) + 1e-3).log()
+        del heard
         band_allocation = torch.where(above.sum(1) == 0, pooled, band_logits.softmax(0))
 
-        refinement = self.refiner(audio, slower(band_allocation[:-1]), 10 * slower(evidence), identities)
+        refinement = self.refiner(audio, slower(band_allocation[:-1]), 80 * slower(evidence), identities)
         gain, complex_gain = (faster(refinement) @ filters)[:, :, None].split([1, 2])
         own = allocation[:-1, None]
-        mask = torch.addcmul(own * complex_gain, correction, 1 + gain.float())
+        mask = (correction * (1 + gain.float())).addcmul_(own, complex_gain)
+        del correction
         # What one part gains the others lose, so the stems still add up to the recording.
         lost = mask.sum(1, keepdim=True)
         lost[0] -= 1
-        return Estimate(allocation, band_allocation, torch.addcmul(mask, own, lost, value=-1))
+        return Estimate(allocation, band_allocation, mask.addcmul_(own, lost, value=-1))

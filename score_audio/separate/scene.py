@@ -1,12 +1,10 @@
 """What a separator is given for one stretch of a recording: its spectra, and the notes that sound in it."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 from scipy.fft import next_fast_len
 
-from score_audio.audio.spectra import Grid, Spectra
+from score_audio.audio.spectra import Grid
 from score_audio.score.model import Articulation, Dynamic
 
 HOP_SECONDS = 1024 / 44100
@@ -27,7 +25,7 @@ class Player(NamedTuple):
 
 
 class SceneNote(NamedTuple):
-    player: int  # index into Scene.players
+    player: int  # index into Cast.players
     pitch: float  # as tuned
     key: int  # as written
     onset: float  # seconds from the scene's first frame
@@ -39,16 +37,3 @@ class SceneNote(NamedTuple):
 class Cast(NamedTuple):
     players: list[Player]
     notes: list[SceneNote]
-
-
-@dataclass(frozen=True, eq=False)
-class Scene:
-    grid: Grid
-    spectra: Spectra
-    cast: Cast
-
-
-def fit_bins(spectra: Spectra, bins: int) -> Spectra:
-    """Cut or zero-pad to `bins` bins."""
-    missing = bins - spectra.shape[-1]
-    return spectra[..., :bins] if missing <= 0 else np.pad(spectra, ((0, 0), (0, 0), (0, missing)))

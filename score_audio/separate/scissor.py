@@ -25,7 +25,7 @@ class ScissorSeparator(ChunkedSeparator):
 
     @cached_property
     def version(self) -> str:
-        return f"scissor-4-{weights.fingerprint(self.path)}"
+        return f"scissor-5-{weights.fingerprint(self.path)}"
 
     @cached_property
     def network(self) -> "Scissor":
@@ -48,10 +48,11 @@ class ScissorSeparator(ChunkedSeparator):
 
     def masks(self, grid: Grid, spectra: "torch.Tensor", casts: Sequence[Cast]) -> "Masks":
         from score_audio.separate.inputs import Inputs
-        from score_audio.separate.masking import Masks
+        from score_audio.separate.masking import OFFSET_BINS, Masks, even_shares
         from score_audio.weights.networks import mixed_precision
 
         inputs = Inputs.of(grid, spectra, casts)
         with mixed_precision(spectra.device):
             estimate = self.network(inputs)
+        estimate.mask[..., :OFFSET_BINS] = even_shares(inputs.sheet)
         return Masks(estimate.mask, estimate.band_allocation[:-1])

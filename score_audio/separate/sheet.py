@@ -42,7 +42,18 @@ class Sheet(NamedTuple):
     used: Tensor  # 0 in the rows that only round the count up
 
     def to(self, device: torch.device) -> "Sheet":
-        return Sheet(*(tensor.to(device, non_blocking=True) for tensor in self))
+        # Only CUDA keeps the source alive until an unfinished copy is done.
+        return Sheet(*(tensor.to(device, non_blocking=device.type == "cuda") for tensor in self))
+
+    def neighbours(self, distance: int) -> tuple[Tensor, Tensor]:
+        """The rows this many frames before and after each, or as far as its note goes."""
+        rows = torch.arange(len(self.behind), device=self.behind.device)
+        return rows - self.behind.clamp(max=distance), rows + self.ahead.clamp(max=distance)
+
+    def smooth(self, values: Tensor, distance: int) -> Tensor:
+        """Average (..., rows, n) with the neighbours, which count half as much."""
+        before, after = (values.index_select(-2, rows) for rows in self.neighbours(distance))
+        return before.add_(after).add_(values, alpha=2).mul_(0.25)
 
     def pooled(self, weighted: Tensor, weights: Tensor) -> Tensor:
         """For each member, the mean of values (rows, n) that are already multiplied by `weights` (rows, 1)."""

@@ -1,7 +1,7 @@
 """Where parts play one pitch at one time, so that the score cannot tell them apart."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from score_audio.score.model import Score
 from score_audio.score.passage import Passage, Visit
@@ -27,12 +27,19 @@ def between_stems(alignment: Alignment, groups: Mapping[str, Sequence[str]], bar
 
 def find_unisons(score: Score, notes: Iterable[PlayedNote]) -> Unisons:
     """Each pair of parts is there both ways round, with the bars in which the first one's shared notes start."""
+    found: Unisons = defaultdict(set)
+    for own, other in notes_in_unison(score, notes):
+        found[own.part, other.part].add((own.note.bar, own.pass_number))
+    return dict(found)
+
+
+def notes_in_unison(score: Score, notes: Iterable[PlayedNote]) -> Iterator[tuple[PlayedNote, PlayedNote]]:
+    """Each pair comes both ways round."""
     unpitched = {part.name for part in score.parts if part.instrument == "percussion"}
     alike = defaultdict(list)
     for played in notes:
         if played.part not in unpitched:
             alike[played.note.pitch, played.pass_number].append(played)
-    found: Unisons = defaultdict(set)
     for same in alike.values():
         sounding: list[PlayedNote] = []
         for played in sorted(same, key=lambda played: played.note.quarter):
@@ -41,7 +48,5 @@ def find_unisons(score: Score, notes: Iterable[PlayedNote]) -> Unisons:
             sounding = [other for other in sounding if other.note.quarter + other.note.length > note.quarter + slack]
             for other in sounding:
                 if other.part != played.part:
-                    found[played.part, other.part].add((note.bar, played.pass_number))
-                    found[other.part, played.part].add((other.note.bar, other.pass_number))
+                    yield from ((played, other), (other, played))
             sounding.append(played)
-    return dict(found)

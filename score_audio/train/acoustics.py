@@ -35,7 +35,7 @@ class Studio:
 
     def record(self, signals: Tensor, channels: int) -> Tensor:
         """The spectra of each slot. Mono signals are put on a stage with `channels` microphones first."""
-        signals = signals.to(self.device, non_blocking=True).float()
+        signals = signals.to(self.device, non_blocking=self.device.type == "cuda").float()
         if signals.shape[1] == 1:
             signals = self._place(signals, channels)
         window = torch.hann_window(GRID.size, device=self.device) * (4 / GRID.size)
@@ -79,8 +79,8 @@ class Studio:
         response = self._normal(slots, channels, scenes, LONGEST_TAIL) * envelope
         if count := self.rooms.shape[1]:  # stretched, so that each player has other reflections
             stretched = (taps * self._between(0.85, 1.15, slots, scenes, 1)).long()
-            room = torch.randint(count, (scenes, 1), device=self.device)
-            measured = self.rooms[:channels, room, stretched].transpose(0, 1)
+            chosen = torch.randint(count, (scenes, 1), device=self.device)
+            measured = self.rooms[:channels, chosen, stretched].transpose(0, 1)
             response = torch.where(self._chance(0.4, scenes, 1), measured, response)
         wetness = self._between(-13, 6, scenes, 1) + 1.5 * self._normal(slots, 1, scenes, 1)
         wet = 10 ** (wetness / 20) * self._chance(REVERBERANT[channels], scenes, 1)
@@ -94,7 +94,15 @@ class Studio:
         else:
             response[..., 0] += 1
         size = next_fast_len(samples + LONGEST_TAIL, real=True)
-        return torch.fft.irfft(torch.fft.rfft(dry, size) * torch.fft.rfft(response, size), size)[..., :samples]
+        sound, body, room = (torch.fft.rfft(x, size) for x in (dry, self._body(slots, scenes), response))
+        return torch.fft.irfft(sound * body * room, size)[..., :samples]
+
+    def _body(self, slots: int, scenes: int) -> Tensor:
+        """Resonances that make each instrument another one, and turn some of a vibrato into changes of level."""
+        seconds, shape = torch.arange(RATE // 25, device=self.device) / RATE, (slots, 1, scenes)
+        ringing = self._normal(*shape, len(seconds)) * (-seconds / self._between(0.001, 0.01, *shape, 1)).exp()
+        level = 10 ** (self._between(-18, -4, *shape, 1) / 20) * self._chance(0.5, *shape, 1)
+        return (seconds == 0) + ringing * (level / ringing.norm(dim=-1, keepdim=True))
 
     def _noise(self, channels: int, scenes: int, frames: int) -> Tensor:
         """Hiss or rumble, sometimes in bursts like clapping, with a power near 1 in a frame."""

@@ -1,6 +1,7 @@
 """The trained models, and how they are stored: safetensors, with the model's settings and history as metadata."""
 
 import json
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -58,5 +59,8 @@ def write_weights(
     tensors |= {OPTIMISER + name: tensor.bfloat16() for name, tensor in state.items()}
     metadata = {"score_audio": json.dumps(about | {"model": model, "format": FORMAT})}
     partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, metadata))
+    with partial.open("wb") as file:
+        file.write(save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, metadata))
+        file.flush()
+        os.fsync(file)
     partial.replace(path)
