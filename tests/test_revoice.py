@@ -177,6 +177,13 @@ def test_a_crescendo_brightens_the_tone(target):
     assert loud > 1.15 * soft
 
 
+def test_a_sections_held_notes_keep_their_treble():
+    notes = line("viola", [50, 52, 55, 53, 50, 48, 50])
+    treble = np.diff(revoice(notes, play(notes, RATE, 5), Target("cello", section=True, dry=True))[0], 2)
+    onsets = [played.onset for played in notes[1:-1]]
+    assert around(treble, onsets, 0.4, 0.5) > around(treble, onsets, 0.08, 0.18) - 6
+
+
 def test_the_horns_fundamental_is_strong_around_middle_c():
     notes = line("viola", range(55, 67))
     sound = revoice(notes, play(notes, RATE, 8), Target("horn", dry=True))[0]

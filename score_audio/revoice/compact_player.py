@@ -13,7 +13,7 @@ from score_audio.harmonic.nmf import hertz
 from score_audio.revoice.conditions import Line, describe, quantise
 from score_audio.revoice.latent import LATENT, Array, Controls, decode
 from score_audio.revoice.network import Conditions, Config, Generator
-from score_audio.revoice.phrasing import accent, as_worded, effort, swell, with_pulse, with_vibrato
+from score_audio.revoice.phrasing import accent, as_worded, effort, swell, with_pulse, with_staggered_bows, with_vibrato
 from score_audio.revoice.player import Cue, Player, Sound
 from score_audio.revoice.prompts import embed
 from score_audio.revoice.synthesiser import Voice, note_controls, synthesise
@@ -31,7 +31,8 @@ def load_generator(path: Path) -> Generator:
 
 def conditions(line: Line, target: Target) -> list[NDArray[Any]]:
     """The fields of the network's Conditions, for one example."""
-    content = describe(with_vibrato(line.notes, target), 0, len(line.power))
+    notes = with_staggered_bows(line.notes) if target.section else with_vibrato(line.notes, target)
+    content = describe(notes, 0, len(line.power))
     # Real phrases were recorded only by soloists, on bowed and blown notes.
     bowed_or_blown = np.mean([note.articulation in ("sustain", "short") for note in line.notes]) > 0.8
     source = np.array([0, 2 if bowed_or_blown and not target.section else 1, 0, 0])

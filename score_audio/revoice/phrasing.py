@@ -9,6 +9,7 @@ from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
 from score_audio.revoice.conditions import USUAL_DB, FrameNote
 from score_audio.revoice.latent import FRAME_SECONDS, NOISE_BANDS, PARTIALS, Array
+from score_audio.revoice.lines import TONGUE
 from score_audio.revoice.prompts import AXES, SAID
 from score_audio.revoice.vibrato import SHORTEST
 from score_audio.score.model import Articulation
@@ -57,13 +58,9 @@ def as_worded(notes: Sequence[PlayedNote], text: Array) -> Iterator[PlayedNote]:
         yield replace(played, note=note, offset=offset)
 
 
-def _vibrato(target: Target) -> Vibrato | None:
-    return None if target.section else VIBRATO.get(target.timbre)
-
-
 def with_vibrato(notes: Sequence[FrameNote], target: Target) -> list[FrameNote]:
     """Held notes ask for the instrument's own vibrato. The pitch control can overrule them."""
-    depth = vibrato.depth if (vibrato := _vibrato(target)) else OPEN
+    depth = VIBRATO[target.timbre].depth if target.timbre in VIBRATO else OPEN
     return [
         note._replace(
             vibrato=depth if note.articulation == "sustain" and note.offset - note.onset >= SHORTEST else OPEN
@@ -72,12 +69,22 @@ def with_vibrato(notes: Sequence[FrameNote], target: Target) -> list[FrameNote]:
     ]
 
 
+def with_staggered_bows(notes: Sequence[FrameNote]) -> list[FrameNote]:
+    """A section moves between held notes with no common attack. Asked for one, it lets each die like a short note."""
+
+    def bowed(before: FrameNote, note: FrameNote) -> FrameNote:
+        moves = note.onset - before.offset <= TONGUE and abs(note.pitch - before.pitch) > 0.5
+        return note._replace(slur=max(int(moves), note.slur)) if note.articulation == "sustain" else note
+
+    return list(map(bowed, [notes[0], *notes], notes))
+
+
 def with_pulse(noise: Array, target: Target, rng: np.random.Generator) -> Array:
     """The first noise of pitch and level, with its power at a vibrato's rates gathered into one even swing.
 
     Sampling grows a vibrato out of that band, and from plain noise it grows a stumbling one.
     """
-    if not (vibrato := _vibrato(target)):
+    if target.section or not (vibrato := VIBRATO.get(target.timbre)):
         return noise
     hz = np.fft.rfftfreq(len(noise), FRAME_SECONDS)
     band = (VIBRATO_BAND[0] < hz) & (hz < VIBRATO_BAND[1])

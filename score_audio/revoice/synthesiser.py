@@ -36,7 +36,11 @@ def note_controls(controls: Controls, notes: Sequence[FrameNote], index: int) ->
     rings = (RING * np.sqrt(RING_HZ / hertz(note.pitch) / np.arange(1, PARTIALS + 1))).clip(2, RING)
     fade = 10 ** (-6 * (released[:, None] + (frames - last).clip(0)[:, None] / np.append(rings, [2] * NOISE_BANDS)))
     fade[[0, -1]] = 0
-    return Controls(controls.bend[rows], controls.power[rows] * fade.astype(np.float32))
+    power = controls.power[rows]
+    if last + 1 == note.offset + RELEASE:  # before a rest, the hiss that outlasts a tone would come as a puff
+        ending = power[note.offset - note.onset :]
+        np.minimum(ending, ending[0], out=ending)
+    return Controls(controls.bend[rows], power * fade.astype(np.float32))
 
 
 def synthesise(voices: Sequence[Voice], rate: int, device: torch.device = CPU) -> list[Array]:
