@@ -145,9 +145,15 @@ def test_a_name_needs_no_t5_and_free_text_says_how_to_get_it(monkeypatch):
     REVOICER.check(Target("horn"))
 
 
-def test_words_for_dynamics_and_articulation_are_heard():
-    hub = pytest.importorskip("huggingface_hub")
-    if not hub.try_to_load_from_cache(prompts.T5, "model.safetensors"):
+@pytest.mark.parametrize("reader", ["t5", "exact"])
+def test_words_for_dynamics_and_articulation_are_heard(reader, monkeypatch):
+    if reader == "exact":
+        meant = {"a soft, distant horn": {"loud": -1}, "a thunderous horn": {"loud": 1}}
+        monkeypatch.setattr(
+            "score_audio.revoice.compact_player.embed",
+            lambda target: prompts.meaning("horn", **meant.get(target.prompt, {"articulation": "short"})),
+        )
+    elif not pytest.importorskip("huggingface_hub").try_to_load_from_cache(prompts.T5, "model.safetensors"):
         pytest.skip("T5 has not been downloaded")
     stem, offsets = play(TUNE, RATE, 4.5), [played.offset for played in TUNE]
     soft, loud, short = (
@@ -196,6 +202,12 @@ def test_with_no_slurs_in_the_score_only_a_quick_run_may_be_slurred():
     slow, quick = (lines.on_frames(line("viola", [60, 62, 62, 64], seconds=s), 0.0116) for s in (0.6, 0.12))
     assert [note.slur for note in slow] == [-1, -1, -1, -1]
     assert [note.slur for note in quick] == [-1, 0, -1, 0]
+
+
+def test_a_melody_stays_on_one_line_after_a_double_stop():
+    melody = line("viola", [67, 69, 60, 67, 62, 69, 60])
+    found = lines.split_into_lines([*line("viola", [60]), *melody], 0.0116)
+    assert found[0] == melody
 
 
 def test_a_moved_note_sounds_in_its_new_octave():

@@ -8,6 +8,7 @@ from score_audio.revoice.conditions import FrameNote
 from score_audio.stages import PlayedNote
 
 SHORTEST = 4  # frames; notes that come faster take turns on several lines
+TOGETHER = 0.1  # seconds
 LONGEST_STRETCH = 1200
 LONG_REST = 100
 LONGEST_SLURRED_GAP = 25
@@ -35,11 +36,15 @@ def split_into_lines(notes: Sequence[PlayedNote], frame_seconds: float) -> list[
         in_score = note.note.quarter >= last.note.quarter + 0.8 * last.note.length
         return note.onset >= last.onset + (SHORTEST + 1) * frame_seconds and (in_score or note.onset >= last.offset)
 
+    def distance(note: PlayedNote, last: PlayedNote) -> tuple[int, int]:
+        """Time comes first, or a melody would hop to a line that one double stop left behind."""
+        return max(0, round((note.onset - last.offset) / TOGETHER)), abs(last.note.pitch - note.note.pitch)
+
     lines: list[list[PlayedNote]] = []
     for note in sorted(notes, key=lambda note: (note.onset, -note.note.pitch)):
         free = [line for line in lines if follows(note, line[-1])]
         if free:
-            min(free, key=lambda line: abs(line[-1].note.pitch - note.note.pitch)).append(note)
+            min(free, key=lambda line: distance(note, line[-1])).append(note)
         else:
             lines.append([note])
     return lines

@@ -36,7 +36,7 @@ class StableAudioRevoicer(Follower):
 
     @cached_property
     def version(self) -> str:
-        return f"stable-audio-2-{weights.fingerprint(self.path)}"
+        return f"stable-audio-3-{weights.fingerprint(self.path)}"
 
     @cached_property
     def network(self) -> "StableAudio":

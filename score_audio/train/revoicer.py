@@ -32,7 +32,7 @@ def revoicer_recipe(clips: Sequence[Clip], batch: int) -> Recipe:
 
     def learn(model: Generator, data: list[Tensor]) -> dict[str, Tensor]:
         device = model.head.weight.device
-        fields = (field.to(device, non_blocking=True) for field in data)
+        fields = (field.to(device, non_blocking=device.type == "cuda") for field in data)
         rows, level, weight, scales, *given = (f.float() if f.is_floating_point() else f.long() for f in fields)
         latent = table(device)[rows].float()
         latent[..., 1] = level
