@@ -20,6 +20,7 @@ from score_audio.separate.scene import FINE_BINS, Cast, Player, SceneNote, separ
 from score_audio.separate.scissor import ScissorSeparator
 from score_audio.separate.sheet import lay_out
 from score_audio.separate.stand_ins import with_stand_ins
+from score_audio.weights import devices
 
 SCISSOR = ScissorSeparator()
 BOTH = pytest.mark.parametrize("separator", [SCISSOR, HarmonicSeparator()], ids=["scissor", "harmonic"])
@@ -211,6 +212,18 @@ def test_the_result_is_the_same_on_any_number_of_cores(monkeypatch):
         found.append(separate(SCISSOR, alignment, mixture, 8000)["first"])
         assert torch.get_num_threads() == cores
     np.testing.assert_array_equal(found[0], found[1])
+
+
+def test_a_very_long_score_is_separated_a_scene_at_a_time(monkeypatch):
+    alignment, _, mixture = duet(8000)
+    asked, in_threads = [], devices.in_threads
+    monkeypatch.setattr(devices, "in_threads", lambda *given: asked.append(given[-1]) or in_threads(*given))
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    monkeypatch.setattr(torch, "set_num_threads", lambda _: None)
+    for many in (len(alignment.notes), len(alignment.notes) - 1):
+        monkeypatch.setattr(chunks, "MANY_NOTES", many)
+        separate(SCISSOR, alignment, mixture, 8000)
+    assert asked == [2, 1]
 
 
 def crowd(parts, seconds=2):

@@ -69,9 +69,10 @@ def test_analysis_finds_each_partials_power_and_no_noise_where_there_is_none(cor
 
 def test_all_five_losses_reach_the_network_and_fall(corpus):
     recipe = separator_recipe([Mixtures(corpus.clips).draw], corpus.rooms, 1)
+    torch.manual_seed(0)
     batch, network = recipe.draw(np.random.default_rng(3))._replace(channels=2), recipe.build({})
     optimiser, history = torch.optim.Adam(network.parameters(), 1e-3), []
-    for _ in range(6):
+    for _ in range(16):  # the competition loss rises at first, while the others fall
         torch.manual_seed(0)  # the same room each time
         optimiser.zero_grad()
         history.append(recipe.learn(network, batch))

@@ -12,7 +12,7 @@ from score_audio.separate.casting import Casting
 from score_audio.separate.scene import Cast, separation_grid
 from score_audio.separate.stand_ins import with_stand_ins
 from score_audio.stages import Alignment, Progress, no_progress
-from score_audio.weights.devices import Batcher, current_device
+from score_audio.weights.devices import MOST_THREADS, Batcher, current_device
 
 if TYPE_CHECKING:
     import torch
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from score_audio.separate.masking import Masks, Scene
 
 BATCHES = {"cpu": 1, "cuda": 8, "mps": 2}  # scenes; a Mac's GPU takes its memory from the other programs
+MANY_NOTES = 35_000  # more leave too little memory for two scenes at once
 
 Groups = Mapping[str, Sequence[str]]
 
@@ -78,7 +79,8 @@ class ChunkedSeparator(ABC):
         self.move_to(device)
         masker = Masker(self.masks, separation_grid(audio.rate), device)
         read = (self._scene(casting, audio, groups, frames) for frames in scenes)
-        return Batcher(BATCHES[device.type]).map_ahead(masker.stems, read, device)
+        threads = 1 if len(casting.notes) > MANY_NOTES else MOST_THREADS
+        return Batcher(BATCHES[device.type]).map_ahead(masker.stems, read, device, threads)
 
     def _scene(self, casting: Casting, audio: Audio, groups: Groups, frames: range) -> "Scene | None":
         """None where all the wanted parts rest."""

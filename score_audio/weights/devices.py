@@ -118,7 +118,11 @@ class Batcher:
             yield from results
 
     def map_ahead(
-        self, work: Callable[[list[Item]], Iterable[Done]], items: Iterable[Item], device: "torch.device"
+        self,
+        work: Callable[[list[Item]], Iterable[Done]],
+        items: Iterable[Item],
+        device: "torch.device",
+        most_threads: int = MOST_THREADS,
     ) -> Generator[Done, None, None]:
         """The same, but worked on in other threads while the caller makes the next items and uses the results."""
         import torch
@@ -126,7 +130,7 @@ class Batcher:
         coming, cores = iter(items), torch.get_num_threads()
         batches = iter(lambda: list(islice(coming, self.size)), [])
         # Much of the work is in steps too small to share, so cores do better with a batch each.
-        threads = min(cores, MOST_THREADS) if device.type == "cpu" else 1
+        threads = min(cores, most_threads) if device.type == "cpu" else 1
         torch.set_num_threads(cores // threads)
         try:
             done = in_threads(lambda batch: list(self.map(work, batch)), batches, threads)
