@@ -50,10 +50,12 @@ class Sheet(NamedTuple):
         rows = torch.arange(len(self.behind), device=self.behind.device)
         return rows - self.behind.clamp(max=distance), rows + self.ahead.clamp(max=distance)
 
-    def smooth(self, values: Tensor, distance: int) -> Tensor:
-        """Average (..., rows, n) with the neighbours, which count half as much."""
-        before, after = (values.index_select(-2, rows) for rows in self.neighbours(distance))
-        return before.add_(after).add_(values, alpha=2).mul_(0.25)
+    def smooth(self, values: Tensor, *distances: int) -> Tensor:
+        """Average (..., rows, n) with the neighbours at each distance in turn, which count half as much."""
+        for distance in distances:
+            before, after = (values.index_select(-2, rows) for rows in self.neighbours(distance))
+            values = before.add_(after).add_(values, alpha=2).mul_(0.25)
+        return values
 
     def pooled(self, weighted: Tensor, weights: Tensor) -> Tensor:
         """For each member, the mean of values (rows, n) that are already multiplied by `weights` (rows, 1)."""

@@ -9,6 +9,11 @@ from score_audio.harmonic.nmf import Matrices, Matrix, combs, fit
 from score_audio.separate.scene import FINE_BINS, LEAD, TAIL, Cast, SceneNote
 
 
+def fading(since: Matrices, until: Matrices) -> Matrices:
+    """Minus the log of a note's gate, from the seconds since its onset and until its offset. It is 0 while held."""
+    return ((-since - 0.02) / 0.025).clip(min=0) + (-until / 0.1).clip(min=0)
+
+
 def list_templates(grid: Grid, frames: int, casts: Sequence[Cast]) -> tuple[Matrix, Matrix, Matrix]:
     """Combs (scenes, k, FINE_BINS), when each may sound (scenes, frames, k), and whose it is (players, scenes, k)."""
     seconds = np.arange(frames, dtype=np.float32) * np.float32(grid.frame_seconds)
@@ -30,9 +35,8 @@ def list_templates(grid: Grid, frames: int, casts: Sequence[Cast]) -> tuple[Matr
                 nominal[scene, index] = 0.05  # no pitch, so no comb
             for note in notes:
                 first, last = np.searchsorted(seconds, [note.onset - LEAD, note.offset + TAIL])
-                early, late = note.onset - 0.02 - seconds[first:last], seconds[first:last] - note.offset
-                gate = gates[scene, first:last, index]
-                np.maximum(gate, np.exp(-np.maximum(0, np.maximum(early / 0.025, late / 0.1))), out=gate)
+                times, gate = seconds[first:last], gates[scene, first:last, index]
+                np.maximum(gate, np.exp(-fading(times - note.onset, note.offset - times)), out=gate)
     return nominal, gates, owners
 
 

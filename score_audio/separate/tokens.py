@@ -12,6 +12,7 @@ from score_audio.separate.collisions import SPANS, find_rivals, fit_pairs, windo
 from score_audio.separate.cues import Cues, power_of
 from score_audio.separate.scene import FINE_BINS
 from score_audio.separate.sheet import Sheet
+from score_audio.separate.templates import fading
 
 PARTIALS = 16
 REACH = 5  # bins either side of a partial
@@ -78,15 +79,13 @@ def _expected_size(sheet: Sheet, gate: Tensor, share: Tensor, loudness: Tensor) 
     """A partial's share, averaged over the note, and in part following the level of those that are surely its own."""
     sure = share**4
     note = gate.square() * (sure * loudness.square()).sum(1, keepdim=True) / (sure.sum(1, keepdim=True) + 1e-3) + 1e-12
-    usual = torch.cat([note, (gate * share * loudness).square()], 1)
-    for span in SPANS:
-        usual = sheet.smooth(usual, span)
+    usual = sheet.smooth(torch.cat([note, (gate * share * loudness).square()], 1), *SPANS)
     return (usual[:, 1:] * gate * (note / usual[:, :1]).sqrt()).sqrt()
 
 
 def _collide(sheet: Sheet, cues: Cues, at: _Partials, cycles: Tensor, share: Tensor, loudness: Tensor) -> _Collisions:
     """`cycles` is how far each row's fundamental has turned, and `share` the token's by NMF."""
-    gate = (-torch.maximum((-sheet.since - 0.02) / 0.025, -sheet.until / 0.1).clamp(min=0)).exp()[:, None]
+    gate = (-fading(sheet.since, sheet.until)).exp()[:, None]
     claim, cells = share * gate * at.in_range, sheet.frame[:, None] * PADDED_BINS + at.peak
     rival, contested = find_rivals(cells, cues.magnitude.shape[0] * PADDED_BINS, sheet.player[:, None], claim)
     contested &= at.in_range
@@ -115,8 +114,9 @@ def _collide(sheet: Sheet, cues: Cues, at: _Partials, cycles: Tensor, share: Ten
         (8 * apart).tanh(),
         2 * of_rival(claim),
         of_rival(at.number.expand_as(rival)) / 8,
+        contested.float(),
+        2 * size.square() / (expected + 1e-12) - 1,
     ]
-    about_rival += [contested.float(), 2 * size.square() / (expected + 1e-12) - 1]
     features = [ratios.expand(-1, 2, -1, -1, -1).movedim(-1, 0).flatten(0, 2), 2 * fits.ambiguity]
     to_mask = seen.conj() * (gains / (power_of(seen) + 0.003 * expected[..., None] + 1e-9))
     return _Collisions([*features, torch.stack(about_rival)], rival, contested, fits.departure, to_mask)
@@ -135,9 +135,7 @@ def make_tokens(grid: Grid, sheet: Sheet, cues: Cues, share: Tensor, nominal: Te
     weight = own_share**4 * loudness
     place = sheet.pooled((weight * image).sum(2).T, weight.sum(1, keepdim=True))[sheet.member].T
     # Reverberation gives each partial an image of its own, which lasts for the note.
-    lasting = torch.cat([weight * image, weight[None]])
-    for span in SPANS[1:]:
-        lasting = sheet.smooth(lasting, span)
+    lasting = sheet.smooth(torch.cat([weight * image, weight[None]]), *SPANS[1:])
     fleeting = image - lasting[:3] / (lasting[3] + 1e-9)
 
     shared_cells = sheet.frame[:, None] * PADDED_BINS + torch.where(at.in_range, at.peak, PADDED_BINS - WIDTH)
