@@ -27,6 +27,7 @@ class Harmonic(NamedTuple):
 
     share: Tensor  # (players, frames, FINE_BINS), by NMF
     bare: Tensor  # (frames, FINE_BINS): 1 far from any note's partials, and 0 on one
+    excess: Tensor  # likewise: the share of the magnitude that the NMF falls short of
     tokens: Tokens
 
 
@@ -48,7 +49,8 @@ class Inputs:
         with torch.autocast(sheet.roll.device.type, enabled=False):
             magnitude = self.cues.magnitude.unflatten(0, (len(sheet.gates), -1))
             fitted = fit_players(magnitude, sheet.combs, sheet.gates, sheet.owners).flatten(1, 2)
-            share = fitted.div_(fitted.sum(0) + 1e-20)
+            total = fitted.sum(0) + 1e-20
+            share, excess = fitted.div_(total), (1 - total / (self.cues.magnitude + 1e-9)).clamp_(min=0)
             nominal = by_player(sheet.combs, sheet.gates, sheet.owners).flatten(1, 2)
             bare = nominal.sum(0).mul_(-12).exp_()
-            return Harmonic(share, bare, make_tokens(self.grid, sheet, self.cues, share, nominal))
+            return Harmonic(share, bare, excess, make_tokens(self.grid, sheet, self.cues, share, nominal))

@@ -34,8 +34,8 @@ class Config:
     tokens: bool = True  # off, with the NMF that they build on: the paper's model
     score: bool = True  # off: its audio-only control
     band_width: int = 32
-    band_dilations: tuple[int, ...] = (1, 3)
-    token_width: int = 64
+    band_dilations: tuple[int, ...] = (1, 3, 9, 2)
+    token_width: int = 48
     token_dilations: tuple[int, ...] = (1, 2, 6, 1, 3, 12)
 
 
@@ -155,24 +155,30 @@ class TokenEncoder(nn.Module):
 
 
 class Doubt(nn.Module):
-    """Sound that lies on no note's partials shows that notes are missing, and then the NMF should count for less."""
+    """Sound that lies on no note's partials belongs to the background, unless most of the score's notes are missing."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.in_bands = zeroed(nn.Linear(3, width))
-        self.in_scenes = zeroed(nn.Linear(1, width))
-        self.head = zeroed(nn.Linear(width, 1), bias=-0.6)
+        self.in_bands = zeroed(nn.Linear(5, width))
+        self.in_scenes = zeroed(nn.Linear(4, width))
+        self.head = zeroed(nn.Linear(width, 1), bias=-0.6)  # how much less the NMF counts off the partials
+        self.strays = zeroed(nn.Linear(width, 4))  # the background's weights on each bin's own evidence
 
     def forward(self, inputs: Inputs, bare: Tensor, filters: Tensor) -> tuple[Tensor, Tensor]:
-        """What to add to the bands (frames, BANDS, width), and to the players' identities (scenes, width)."""
-        power = inputs.cues.magnitude.square()
-        unexplained = power * bare
+        """What to add to the bands (frames, BANDS, width), and to the players' identities (players, scenes, width)."""
+        power, scenes = inputs.cues.magnitude.square(), len(inputs.sheet.gates)
+        unexplained, heard = power * bare, power.sum(1)
         by_band = (unexplained @ filters.T).float() / ((power @ filters.T).float() + 1e-6)
-        by_frame = unexplained.sum(1) / (power.sum(1) + 0.1)
-        by_scene = by_frame.view(len(inputs.sheet.gates), -1).mean(1)
-        wider = torch.stack([by_frame, by_scene.repeat_interleave(len(by_frame) // len(by_scene))], -1)
+        by_frame = unexplained.sum(1) / (heard + 0.1)
+        playing = (~inputs.sheet.roll[..., -1]).float()
+        # An instrument that the score lacks leaves the others' notes whole. Missing notes leave holes in every part.
+        in_holes = (1 - playing.amax(0)) * heard / (heard + 3)
+        by_scene = torch.stack([by_frame, 1 - playing.mean(0), 2 * in_holes], -1).view(scenes, -1, 3).mean(1)
+        wider = torch.cat([by_frame[:, None], by_scene.repeat_interleave(len(heard) // scenes, 0)], -1)
         features = torch.cat([by_band[..., None], wider[:, None].expand(-1, BANDS, -1)], -1)
-        return self.in_bands(4 * features), self.in_scenes(4 * by_scene[:, None])
+        resting = 1 - playing.view(len(playing), scenes, -1).mean(2, keepdim=True)
+        by_player = torch.cat([by_scene.expand(len(playing), -1, -1), resting], -1)
+        return self.in_bands(4 * features), self.in_scenes(4 * by_player)
 
 
 class Refiner(nn.Module):
@@ -220,7 +226,7 @@ class Scissor(nn.Module):
         bands = self.encoder.project(slower(inputs.cues.bands.flatten(1)).unflatten(1, (BANDS, -1)))
         identity = self.instrument(sheet.instrument) + self.section(sheet.section)
         if self.doubt:
-            share, bare, tokens = inputs.harmonic()
+            share, bare, excess, tokens = inputs.harmonic()
             in_bands, in_scenes = self.doubt(inputs, bare, filters)
             bands, identity = bands + slower(in_bands.flatten(1)).view_as(bands), identity + in_scenes
         audio = self.encoder(bands, scenes)
@@ -236,7 +242,10 @@ class Scissor(nn.Module):
         if self.tokens and self.doubt:
             doubt = faster((4 * self.doubt.head(audio)[..., 0]).sigmoid()) @ filters
             logits = torch.addcmul(logits, share.add_(0.01).log_(), 1 - doubt * bare, value=1.5)
-            background = background - 5  # so that an untrained model is the NMF
+            offset, *gains = (3 * faster(self.doubt.strays(audio).movedim(-1, 0)) @ filters).float()
+            background = background + offset - 5  # so that an untrained model is the NMF
+            for gain, plane in zip(gains, (bare, excess, inputs.cues.level), strict=True):
+                background = torch.addcmul(background, gain, plane)
             del share  # a plane for each player is most of a scene's memory
             logits, correction = self.tokens(tokens, sheet, identity, logits, stereo)
             del tokens

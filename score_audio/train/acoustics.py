@@ -47,9 +47,7 @@ class Studio:
         spectra = torch.fft.rfft(frames * window)[..., :BAND_BINS] * (self._colouring(2.5, slots, 1, scenes) * passed)
 
         loudness = power_of(spectra[:, 0, :, ::8]).sum((0, 3)).mean(1).sqrt()
-        level = torch.where(
-            self._chance(0.15, scenes), self._between(-35, -10, scenes), self._between(-70, -35, scenes)
-        )
+        level = torch.where(self._chance(0.22, scenes), self._between(-35, -6, scenes), self._between(-70, -35, scenes))
         spectra[-1] += self._noise(*spectra.shape[1:4]) * ((loudness * 10 ** (level / 20))[:, None, None] * passed)
         return spectra
 

@@ -5,8 +5,10 @@ import lzma
 import zipfile
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,18 +54,18 @@ def read_bank(path: Path, model: str) -> Corpus:
             index = json.loads(bank.read("index.json"))
             if index["model"] != model:
                 raise ScoreAudioError(f"{path} is a bank for the {index['model']}; make one with `train bank {model}`")
-            clips = [
-                Clip(
-                    Entry(**clip["entry"]),
-                    [Label(*label) for label in clip["notes"]],
-                    _unpack(bank.read(f"clip{number}"), clip["step"], clip["shape"]),
-                )
-                for number, clip in enumerate(index["clips"])
-            ]
+            packed = [bank.read(f"clip{number}") for number in range(len(index["clips"]))]
+            with ThreadPoolExecutor() as pool:
+                clips = list(pool.map(_read_clip, index["clips"], packed))
             rooms = [_unpack(bank.read(f"room{n}"), *room).reshape(2, -1) for n, room in enumerate(index["rooms"])]
     except (OSError, KeyError, zipfile.BadZipFile) as error:
         raise ScoreAudioError(f"cannot read {path}; name a folder of samples, or a file from `train bank`") from error
     return Corpus(clips, rooms)
+
+
+def _read_clip(about: dict[str, Any], packed: bytes) -> Clip:
+    notes = [Label(*label) for label in about["notes"]]
+    return Clip(Entry(**about["entry"]), notes, _unpack(packed, about["step"], about["shape"]))
 
 
 def _fairly_shuffled(clips: Sequence[Clip]) -> list[Clip]:

@@ -34,6 +34,8 @@ class Harmony:
         stillness = 12 if rng.random() < 0.15 else 1  # an accompaniment repeats its notes
         lengths = styles[rng.choice(4, p=[0.1, 0, 0.55, 0.35] if quick else [0.57, 0.15, 0.2, 0.08])]
         rests, keys = rng.choice([0.03, 0.3], p=[0.75, 0.25]), np.arange(low, high + 1)
+        tacet = rng.uniform(-0.5, 0.9) * self.seconds + np.array([0, rng.uniform(0.3, 0.8) * self.seconds])
+        tacet *= rng.random() < 0.12
         events, time, previous = [], self.start, centre
         while time < self.seconds:
             length = rng.choice(lengths)
@@ -44,7 +46,7 @@ class Harmony:
                 liking[keys == previous] *= stillness
                 count = min(int(rng.integers(1, voices + 1)), len(keys))
                 chosen = rng.choice(keys, count, replace=False, p=liking / liking.sum())
-                if rng.random() > rests:
+                if rng.random() > rests and not tacet[0] < time < tacet[1]:
                     events += [Event(time, time + length * self.beat, int(key)) for key in chosen]
                 previous, time = chosen[0], time + length * self.beat
         return events

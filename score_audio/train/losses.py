@@ -1,4 +1,4 @@
-"""SCISSOR's five losses. The paper names them; their exact forms and weights are ours."""
+"""SCISSOR's five losses, and one for stereo balance. The paper names the five; their forms and weights are ours."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from score_audio.separate.cues import BAND_BINS, band_filters, power_of
 from score_audio.separate.network import Estimate
 from score_audio.separate.scene import FINE_BINS
 
-WEIGHTS = {"waveform": 1.0, "scale_invariant": 0.1, "stft": 2.0, "band_ratio": 1.0, "competition": 1.0}
+WEIGHTS = {"waveform": 1.0, "scale_invariant": 0.1, "stft": 2.0, "band_ratio": 1.0, "competition": 1.0, "balance": 0.5}
 
 
 class Ratios(NamedTuple):
@@ -43,12 +43,15 @@ def losses(estimate: Estimate, truth: Tensor) -> dict[str, Tensor]:
     energy, error_energy, shared = (x.sum((1, 3)) for x in (waveform.square(), residue.square(), waveform * residue))
     floor = 2e-3 * energy + 1e-3 * energy.mean(0) + 1e-12  # or a silent or an easy part takes all the gradient
     scale, orthogonal = 1 + shared / (energy + floor), (error_energy - shared**2 / (energy + floor)).clamp(min=0)
+    gains = ((waveform + residue).square().sum(3) + floor[:, None]) / (waveform.square().sum(3) + floor[:, None])
     return {
         "waveform": 10 * ((error_energy + floor) / (energy + floor)).log10().mean(),
         "scale_invariant": 10 * ((orthogonal + floor) / (scale**2 * energy + floor)).log10().mean(),
         "stft": (torch.view_as_real(error).abs().sum((0, 1)) * emphasis[..., None]).sum(),
         "band_ratio": Ratios(bands / band_total, band_total**0.15).divergence(estimate.band_allocation),
         "competition": contested.divergence(estimate.allocation),
+        # Least squares shrinks the side on which a part is more covered, which would move it in the stereo image.
+        "balance": 10 * gains.log10().diff(dim=1).abs().sum(1).mean(),
     }
 
 

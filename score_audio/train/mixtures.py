@@ -19,7 +19,8 @@ from score_audio.train.misreading import misread
 from score_audio.train.sampler import STRUCK, Signal, Voice, find_voices, play_line, play_phrase
 from score_audio.train.samples import Clip
 
-SIZES = {1: 0.02, 2: 0.08, 3: 0.22, 4: 0.42, 5: 0.08, 6: 0.05, 8: 0.06, 12: 0.07}
+SIZES = {1: 0.03, 2: 0.08, 3: 0.24, 4: 0.39, 5: 0.08, 6: 0.05, 8: 0.06, 12: 0.07}
+UNSCORED = {0: 0.79, 1: 0.17, 2: 0.04}  # players
 STEREO = 0.6
 POPULARITY = {"violin": 3.0, "viola": 1.8, "cello": 1.8, "piano": 1.5, "clarinet": 1.4, "harp": 0.3, "voice": 0.4}
 POPULARITY |= {"english-horn": 0.3, "bass-clarinet": 0.3, "contrabassoon": 0.2, "tuba": 0.5, "double-bass": 0.7}
@@ -59,11 +60,11 @@ class Mixtures:
         signals = torch.zeros(size + 1, 1, scenes, samples_for(frames), dtype=torch.float16)
         casts: list[Cast] = []
         while len(casts) < scenes:
-            unscored = size > 1 and rng.random() < 0.08
+            unscored = int(rng.choice(list(UNSCORED), p=list(UNSCORED.values())))
             players, sounds, lines = self._ensemble(rng, size + unscored, signals.shape[-1])
             cast = misread(rng, players[:size], lines[:size])
             if any(note.offset > 0.1 for note in cast.notes):
-                for slot, sound in enumerate(sounds):
+                for slot, sound in enumerate([*sounds[:size], sum(sounds[size:], np.zeros_like(sounds[0]))]):
                     signals[slot, 0, len(casts)] = torch.from_numpy(sound)
                 casts.append(cast)
         return Batch(signals, 1 + int(rng.random() < STEREO), lay_out(GRID, frames, casts))
