@@ -1,7 +1,7 @@
 """Which played notes, and which stretches of a stem, pass from a part to its new instrument."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from math import inf
@@ -10,9 +10,12 @@ from typing import ClassVar
 from score_audio.audio.combining import FADE, Gated
 from score_audio.audio.source import Audio, Block
 from score_audio.errors import ScoreAudioError
+from score_audio.score.model import Note
 from score_audio.score.ornaments import spell_out
 from score_audio.score.reassign import Change, Reassignment
+from score_audio.score.seating import end
 from score_audio.score.target import Target
+from score_audio.score.walk import ROUNDING
 from score_audio.stages import Alignment, Ensemble, PlayedNote, Progress, Revoicer
 
 RING = 0.5  # seconds for which a passage's last note may ring on, unless the old player comes in sooner
@@ -53,14 +56,14 @@ class Handover:
 
     def notes(self, alignment: Alignment) -> list[PlayedNote]:
         """The new notes, with the old ones' times and tuning, and their ornaments spelt out."""
-        return [
-            tone
+        taken = [
+            (played, new)
             for played in alignment.notes
             for change in self.changes
             if _takes(change, played)
             for new in change.moves[played.note]
-            for tone in _spelt_out(replace(played, note=new))
         ]
+        return [tone for played in _timed(taken) for tone in _spelt_out(played)]
 
     def followed(self, stem: Audio, alignment: Alignment) -> Audio:
         """What the new instrument follows: the old part's whole stem, or only its passages."""
@@ -101,13 +104,37 @@ def _spans(changes: Sequence[Change], notes: Sequence[PlayedNote]) -> list[tuple
     ends = [-inf, *(max(played.offset for played in run) for _, run in runs)]
     # Each fade is over by the onset, so that an attack belongs wholly to one side.
     starts = [
-        min(run[0].onset - FADE / 2, max(run[0].onset - LEAD, end)) for (_, run), end in zip(runs, ends, strict=False)
+        min(run[0].onset - FADE / 2, max(run[0].onset - LEAD, last)) for (_, run), last in zip(runs, ends, strict=False)
     ] + [inf]
     return [
         (starts[index], min(ends[index + 1] + RING, starts[index + 1]))
         for index, (taken, _) in enumerate(runs)
         if taken
     ]
+
+
+def _timed(taken: Sequence[tuple[PlayedNote, Note]]) -> list[PlayedNote]:
+    """By onset. A note that is cut stops when the next was played, and one that is taken up starts as the last ends."""
+    onsets, offsets = defaultdict(list), defaultdict(list)
+    for played, _ in taken:
+        onsets[round(played.note.quarter, 2)].append(played.onset)
+        offsets[round(end(played.note), 2)].append(played.offset)
+    notes = []
+    for played, new in taken:
+        old = played.note
+        onset = _when(new.quarter, played, offsets) if new.quarter > old.quarter else played.onset
+        offset = _when(end(new), played, onsets) if end(new) < end(old) - ROUNDING else played.offset
+        if onset < offset or new.length == old.length:
+            notes.append(replace(played, note=new, onset=onset, offset=offset))
+    return sorted(notes, key=lambda played: played.onset)
+
+
+def _when(quarter: float, played: PlayedNote, known: Mapping[float, Sequence[float]]) -> float:
+    """The time of a position within a note: that of another note's edge there, on this pass, or else in proportion."""
+    seconds = played.offset - played.onset
+    even = played.onset + seconds * (quarter - played.note.quarter) / played.note.length
+    near = [time for time in known.get(round(quarter, 2), ()) if abs(time - even) < seconds]
+    return min(max(min(near, key=lambda time: abs(time - even), default=even), played.onset), played.offset)
 
 
 def _spelt_out(played: PlayedNote) -> Iterator[PlayedNote]:

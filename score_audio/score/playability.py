@@ -7,11 +7,12 @@ from itertools import groupby, pairwise
 from score_audio.errors import ScoreAudioError
 from score_audio.score.assignment import Chords
 from score_audio.score.instruments import Instrument
-from score_audio.score.model import Articulation, Note
-from score_audio.score.seating import end, seats, top_line, without_legato_overlaps
+from score_audio.score.model import Articulation, Bar, Note
+from score_audio.score.seating import end, seats, without_legato_overlaps
+from score_audio.score.top_line import top_line
 from score_audio.score.walk import ROUNDING
 
-Line = Mapping[Note, Note]  # one player's notes, in order: each as it was, and as they play it
+Line = Sequence[tuple[Note, Note]]  # one player's notes, in order: the one that each comes from, and as they play it
 
 BLOWN: dict[Articulation, Articulation] = {"tremolo": "sustain", "pizzicato": "short"}
 PLAYED_REST = 0.5  # quarters; a shorter gap between played notes is articulation, not a rest
@@ -23,7 +24,12 @@ BREAK_IN_SLUR_OR_CHORD = 1000
 
 
 def arrange(
-    octaves: Mapping[Note, int | None], instrument: Instrument, *, chords: Chords | None, quantised: bool
+    octaves: Mapping[Note, int | None],
+    instrument: Instrument,
+    bars: Sequence[Bar],
+    *,
+    chords: Chords | None,
+    quantised: bool,
 ) -> list[Line]:
     """A line for each player that the notes need, highest first.
 
@@ -34,13 +40,16 @@ def arrange(
     new = old if quantised or chords is None else without_legato_overlaps(old)
     if instrument.family != "strings":
         new = [replace(note, articulation=BLOWN.get(note.articulation, note.articulation)) for note in new]
-    dealt = [list(range(len(new)))] if chords is None else seats(new) if chords == "split" else [top_line(new)]
+    if chords == "top":
+        dealt = [top_line(new, bars, quantised=quantised)]
+    else:
+        dealt = [[(index, new[index]) for index in seat] for seat in (seats(new) if chords else [range(len(new))])]
     lines: list[Line] = []
     for seat in dealt:
         moved: list[Note] = []
-        for octave, run in groupby(seat, key=lambda index: octaves[old[index]]):
-            moved += in_octave([new[index] for index in run], instrument, octave, quantised=quantised)
-        lines.append({old[index]: note for index, note in zip(seat, moved, strict=True)})
+        for octave, run in groupby(seat, key=lambda share: octaves[old[share[0]]]):
+            moved += in_octave([note for _, note in run], instrument, octave, quantised=quantised)
+        lines.append([(old[index], note) for (index, _), note in zip(seat, moved, strict=True)])
     return lines
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, count, islice
+from itertools import chain, combinations, count, islice
 
 from score_audio.errors import ScoreAudioError
 from score_audio.score.advice import advise
@@ -13,6 +13,7 @@ from score_audio.score.instruments import INSTRUMENTS
 from score_audio.score.model import Note, Part, Score
 from score_audio.score.passage import name_bars, visits
 from score_audio.score.playability import Line, arrange
+from score_audio.score.seating import LEGATO_OVERLAP
 from score_audio.score.target import Target
 
 
@@ -26,8 +27,19 @@ class Change:
     assignment: Assignment
     players: tuple[Part, ...]  # the new parts, highest first
     lines: tuple[Line, ...]  # for each player, the old part's notes that they take, and what they play instead
-    moves: Mapping[Note, tuple[Note, ...]]  # the same for all players together; () for a note that `top` leaves out
+    moves: Mapping[Note, tuple[Note, ...]]  # the same for all players together; `top` plays a note in 0 or more pieces
     keeps_chords: bool  # one string player or section has them as written; otherwise each has a note at a time
+
+    @property
+    def thinned(self) -> list[Note]:
+        """The old notes that `top` leaves out, wholly or in part."""
+        if self.assignment.chords != "top":
+            return []
+        return [
+            old
+            for old, new in self.moves.items()
+            if not new or sum(note.length for note in new) < old.length - LEGATO_OVERLAP
+        ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +79,7 @@ def reassign(score: Score, assignments: Iterable[Assignment]) -> Reassignment:
             group = [assignment for assignment in own if assignment.instrument == name]
             octaves = {note: one.octave for note in part.notes for one in group if one.touches(note.bar)}
             chords = _chords(part, group[0])
-            lines = arrange(octaves, INSTRUMENTS[name], chords=chords, quantised=bool(part.source_id))
+            lines = arrange(octaves, INSTRUMENTS[name], score.bars, chords=chords, quantised=bool(part.source_id))
             alone = all(other.part == part.name for other in assignments if other.instrument == name)
             players = _players(part, group[0].target, lines, seated, alone=alone)
             seated += players
@@ -142,7 +154,7 @@ def _players(
             name=f"{instrument.name}-{number}" if numbered else instrument.name,
             label=f"{kind} {number}{in_}{key}" if numbered else instrument.label,
             instrument=instrument.name,
-            notes=tuple(sorted(line.values(), key=lambda note: (round(note.quarter, 6), note.pitch))),
+            notes=tuple(sorted((new for _, new in line), key=lambda note: (round(note.quarter, 6), note.pitch))),
             section=target.section,
             source_id=old.source_id,
         )
@@ -151,19 +163,19 @@ def _players(
 
 
 def _change(old: Part, assignment: Assignment, players: tuple[Part, ...], lines: Sequence[Line]) -> Change:
-    own = tuple({note: new for note, new in line.items() if assignment.touches(note.bar)} for line in lines)
-    moves = {
-        note: tuple(line[note] for line in own if note in line) for note in old.notes if assignment.touches(note.bar)
-    }
+    own = tuple([(note, new) for note, new in line if assignment.touches(note.bar)] for line in lines)
+    moves: dict[Note, tuple[Note, ...]] = {note: () for note in old.notes if assignment.touches(note.bar)}
+    for note, new in chain(*own):
+        moves[note] += (new,)
     return Change(assignment, players, own, moves, _chords(old, assignment) is None)
 
 
 def _remarks(score: Score, change: Change, played: Collection[int]) -> Iterator[str]:
     old, players = change.assignment.part, change.players
-    lines = [[note for note in line.values() if note.bar in played] for line in change.lines]
+    lines = [[note for _, note in line if note.bar in played] for line in change.lines]
     if len(playing := [player.label for player, notes in zip(players, lines, strict=True) if notes]) > 1:
         yield f"The chords of {old} are split between {', '.join(playing)}."
-    if thinned := {note.bar for note, new in change.moves.items() if not new and note.bar in played}:
+    if thinned := {note.bar for note in change.thinned if note.bar in played}:
         yield f"{players[0].label} plays only the top notes of {old} in {name_bars(score, thinned)}."
     for player, notes in zip(players, lines, strict=True):
         yield from advise(score, change.assignment, player, notes)

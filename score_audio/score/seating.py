@@ -26,11 +26,6 @@ def without_legato_overlaps(notes: Sequence[Note]) -> list[Note]:
     return cut
 
 
-def top_line(notes: Sequence[Note]) -> list[int]:
-    """The indices of the notes over which no other ever sounds."""
-    return [index for index, depth in enumerate(_depths(notes)) if not depth]
-
-
 def seats(notes: Sequence[Note]) -> list[list[int]]:
     """Deal the notes' indices to as few players as can play them, with higher notes to earlier players."""
     depth = _depths(notes)

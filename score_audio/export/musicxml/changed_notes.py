@@ -14,13 +14,16 @@ def changed_notes(changes: Iterable[Change], player: Part) -> dict[Note, str]:
     """By the player's new note, words such as "an octave higher" for what it was."""
     changed = {}
     for change in (change for change in changes if player in change.players):
-        thinned = {round(old.quarter, 3) for old, new in change.moves.items() if not new}
-        for old, new in change.lines[change.players.index(player)].items():
+        cut = set(change.thinned)
+        thinned = {round(old.quarter, 3) for old in cut}
+        for old, new in change.lines[change.players.index(player)]:
             was = []
             if new.shift and change.assignment.octave is None:
                 octaves = "an octave" if abs(new.shift) == 12 else f"{abs(new.shift) // 12} octaves"
                 was.append(f"{octaves} {'lower' if new.shift > 0 else 'higher'}")
-            if round(old.quarter, 3) in thinned:
+            if old in cut:
+                was.append("longer")
+            elif round(old.quarter, 3) in thinned:
                 was.append("a chord")
             if old.articulation != new.articulation:
                 was.append(LOST_ARTICULATIONS[old.articulation])

@@ -1,6 +1,6 @@
 """Apply a reassignment to the user's own MusicXML, touching only the parts that it names."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from score_audio.export.musicxml import marks, score_order
 from score_audio.export.musicxml.changed_notes import changed_notes, mark_changes
 from score_audio.export.musicxml.elements import Element, drop, remove, select, words
 from score_audio.export.musicxml.notation import NOTATIONS
+from score_audio.export.musicxml.one_voice import write_cuts
 from score_audio.export.musicxml.part_list import score_part
 from score_audio.export.musicxml.pitches import Sound, write_for
 from score_audio.export.musicxml.shared_marks import move_marks
@@ -84,11 +85,15 @@ def rewrite(root: Element, score: Score, reassignment: Reassignment) -> dict[Par
     return spare
 
 
-def _lines(changes: Iterable[Change]) -> dict[Part, dict[Note, Note]]:
-    lines: dict[Part, dict[Note, Note]] = {}
+def _lines(changes: Iterable[Change]) -> dict[Part, dict[Note, list[Note]]]:
+    """For each player, what they play of each old note."""
+    lines: dict[Part, dict[Note, list[Note]]] = {}
     for change in changes:
         for player, line in zip(change.players, change.lines, strict=True):
-            lines.setdefault(player, {}).update(line)
+            own = defaultdict(list)
+            for old, new in line:
+                own[old].append(new)
+            lines.setdefault(player, {}).update(own)
     return lines
 
 
@@ -108,7 +113,7 @@ def _trace(source: Element, part: Part, score: Score) -> dict[Element, Written]:
 def _new_staff(
     source: Element,
     written: Mapping[Element, Written],
-    line: Mapping[Note, Note],
+    line: Mapping[Note, Sequence[Note]],
     old: Part,
     player: Part,
     bars: Sequence[Bar],
@@ -121,18 +126,23 @@ def _new_staff(
     """A copy of the old part with only this player's notes. Unless `added`, it takes the old part's place."""
     instrument = INSTRUMENTS[player.instrument]
     staff = deepcopy(source)
-    notes: dict[Element, tuple[Note, Note]] = {}
-    sounds: dict[Element, Sound] = {}
-    for original, copy in zip(source.iter("note"), staff.iter("note"), strict=True):
-        share = written.get(original)
-        if share and share.note in line and (chords or not share.doubles):
-            notes[copy] = share.note, line[share.note]
-            sounds[copy] = Sound(share.quarter, share.pitch + line[share.note].shift)
+    shares = {
+        copy: share
+        for original, copy in zip(source.iter("note"), staff.iter("note"), strict=True)
+        if (share := written.get(original)) and share.note in line and (chords or not share.doubles)
+    }
+    notes = {element: (share.note, line[share.note][0]) for element, share in shares.items()}
 
     if not chords:
         merge_staves(staff)
     marks.deal_ornaments(staff, notes)
     marks.drop_technique(staff, old.instrument, instrument, notes)
+    made = write_cuts(staff, {element: (share.note, line[share.note]) for element, share in shares.items()}, bars)
+    notes = {element: (shares[origin].note, new) for element, (origin, new) in made.items()}
+    sounds = {
+        element: Sound(max(shares[origin].quarter, new.quarter), shares[origin].pitch + new.shift)
+        for element, (origin, new) in made.items()
+    }
     if added:
         marks.drop_score_marks(staff)
         drop(staff, "measure/attributes/measure-style[not(multiple-rest)]")

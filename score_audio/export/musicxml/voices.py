@@ -91,10 +91,7 @@ def _thin(chord: list[Element], kept: Collection[Element]) -> Element | None:
         return None
     for note in chord:
         if note is not head and note not in staying:
-            for shared in select(note, SHARED):
-                put(head, shared)
-            for shared in select(note, SHARED_NOTATIONS):
-                notations(head).append(shared)
+            take_shared(head, note)
             remove([note])
     drop(head, "chord")
     if not staying and head.find("rest") is None:
@@ -103,6 +100,14 @@ def _thin(chord: list[Element], kept: Collection[Element]) -> Element | None:
         head.attrib.clear()
         put(head, make("rest"))
     return head
+
+
+def take_shared(head: Element, note: Element) -> None:
+    """Move to `head` what another note of its chord carries for all of them."""
+    for shared in select(note, SHARED):
+        put(head, shared)
+    for shared in select(note, SHARED_NOTATIONS):
+        notations(head).append(shared)
 
 
 def _show_rest(rest: Element, *, shown: bool) -> None:
@@ -115,8 +120,8 @@ def _show_rest(rest: Element, *, shown: bool) -> None:
 def _beam_groups(voice: Voice) -> list[list[int]]:
     groups: list[list[int]] = []
     for position, chord in enumerate(voice):
-        if chord[0].find("grace") is None and (beam := chord[0].findtext("beam")):
-            if beam == "begin" or not groups:
+        if chord[0].find("grace") is None and (kind := chord[0].findtext("beam")):
+            if kind == "begin" or not groups:
                 groups.append([])
             groups[-1].append(position)
     return groups
@@ -128,11 +133,15 @@ def _mend_beam(heads: list[Element | None]) -> None:
     if all(note.find("beam") is not None for note in notes):
         return
     for beamed, group in groupby(notes, key=lambda note: note.find("beam") is not None):
-        run = list(group)
-        for note in run:
-            drop(note, "beam")
-            if beamed and len(run) > 1:
-                put(note, make("beam", "begin" if note is run[0] else "end" if note is run[-1] else "continue"))
+        if beamed:
+            beam(list(group))
+
+
+def beam(run: list[Element]) -> None:
+    for note in run:
+        drop(note, "beam")
+        if len(run) > 1:
+            put(note, make("beam", "begin" if note is run[0] else "end" if note is run[-1] else "continue"))
 
 
 def _join_moves(measure: Element) -> None:
