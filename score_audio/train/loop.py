@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
+from score_audio.train.muon import Muon
 from score_audio.train.team import agree, team
 from score_audio.weights import read_weights, write_weights
 
@@ -57,10 +58,7 @@ def _optimisers(model: nn.Module) -> list[torch.optim.Optimizer]:
     """Muon for the matrices, since it needs fewer steps than Adam, and AdamW for the rest."""
     matrices = [m.weight for m in model.modules() if isinstance(m, nn.Linear) and min(m.weight.shape) >= 32]
     rest = [p for p in model.parameters() if not any(p is matrix for matrix in matrices)]
-    return [
-        torch.optim.Muon(matrices, weight_decay=0.02, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=0.0),
-    ]
+    return [Muon(matrices), torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=0.0)]
 
 
 @contextmanager
