@@ -25,9 +25,13 @@ class Casting:
         latest = self._latest[started]
         return (seconds < latest + TAIL) | (self._next[started] < latest + PAUSE)
 
+    def heard(self, begin: float, end: float) -> NDArray[np.intp]:
+        """The indices of the notes that may sound between two times."""
+        return np.flatnonzero((self.onsets - LEAD < end) & (self.offsets + TAIL > begin))
+
     def between(self, begin: float, end: float, *, everyone: bool = False) -> tuple[list[str], Cast]:
         """The names of the parts that sound between two times, or of `everyone`, and their cast, timed from `begin`."""
-        heard = [self.notes[i] for i in np.flatnonzero((self.onsets - LEAD < end) & (self.offsets + TAIL > begin))]
+        heard = [self.notes[index] for index in self.heard(begin, end)]
         names = list(self.players if everyone else dict.fromkeys(played.part for played in heard))
         notes = [
             SceneNote(

@@ -6,7 +6,7 @@ import numpy as np
 
 from score_audio.audio.spectra import Grid
 from score_audio.separate.casting import Casting
-from score_audio.separate.scene import LEAD, TAIL
+from score_audio.separate.scene import LEAD
 from score_audio.separate.sheet import RING
 
 # Frames that a scene may contribute. The NMF learns its templates better from more. They are few and even, so that
@@ -19,16 +19,15 @@ MOST_LOAD = 11_000
 
 def cut(casting: Casting, grid: Grid, frames: range, *, everyone: bool) -> Iterator[range]:
     """`everyone` counts the parts that rest, too."""
-    onsets = (casting.onsets - LEAD) / grid.frame_seconds
-    rings, tails = ((casting.offsets + more) / grid.frame_seconds for more in (RING, TAIL))
+    step = grid.frame_seconds
+    onsets, rings = (casting.onsets - LEAD) / step, (casting.offsets + RING) / step
     parts = np.unique([played.part for played in casting.notes], return_inverse=True)[1]
     start = frames.start
     while start < frames.stop:
         first = start - CONTEXT
-        heard = np.flatnonzero((tails > first) & (onsets < start + LENGTHS[0] + CONTEXT))
         for length in LENGTHS:
             last = start + length + CONTEXT
-            heard = heard[onsets[heard] < last]
+            heard = casting.heard(first * step, last * step)
             players = len(casting.players if everyone else np.unique(parts[heard]))
             notes = np.sum(rings[heard].clip(first, last) - onsets[heard].clip(first, last))
             if PLAYER_LOAD * players * (last - first) + notes <= MOST_LOAD:
