@@ -170,3 +170,11 @@ def test_any_voices_give_one_line_that_is_written_as_it_is_played(tmp_path_facto
         value = NOTE_VALUES[written.findtext("type")] * 1.5 ** len(written.findall("dot")) * ratio
         assert value * xml.DIVISIONS == pytest.approx(float(written.findtext("duration")))
     assert len(root.xpath("//tie[@type='start']")) == len(root.xpath("//tie[@type='stop']"))
+
+
+@given(st.lists(VOICES, min_size=1, max_size=3))
+def test_each_player_of_split_chords_reads_one_voice(tmp_path_factory, voices):
+    bars = barred([[(12, ["G4"]), *voices[0]], *voices[1:]], 4 * xml.DIVISIONS)
+    score, path, root = exported(tmp_path_factory.mktemp("split"), *bars, target="clarinet")
+    assert sounds(read_musicxml(path)) == sounds(score)
+    assert set(root.xpath("//voice/text()")) == {"1"}

@@ -1,4 +1,4 @@
-"""Write a bar again as one voice, where a player leaves a note before its end or comes in on it late."""
+"""Write a bar again as one voice, where a player's line passes between voices or has only a share of a note."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -40,12 +40,10 @@ class Piece:
     leaves: bool = False  # the player stops here, before the note does
 
 
-def write_cuts(staff: Element, played: Played, bars: Sequence[Bar]) -> dict[Element, tuple[Element, Note]]:
+def write_line(staff: Element, played: Played, bars: Sequence[Bar]) -> dict[Element, tuple[Element, Note]]:
     """Gives each <note> that now sounds, with the one that it was made from and the note that it writes."""
     cut = {element for element, (old, new) in played.items() if not _same_time(old, new[0])}
     sounding = {element: (element, new[0]) for element, (_, new) in played.items()}
-    if not cut:
-        return sounding
     events = defaultdict(list)
     places = set()
     for event in walk_events(staff):
@@ -55,7 +53,8 @@ def write_cuts(staff: Element, played: Played, bars: Sequence[Bar]) -> dict[Elem
     divisions = 1.0
     for index, (measure, bar) in enumerate(zip(staff.findall("measure"), bars, strict=False)):
         stated = select(measure, "attributes[divisions]")
-        if cut.intersection(measure):
+        voices = {(note.findtext("voice") or "1") for note in measure if note in played}
+        if len(voices) > 1 or cut.intersection(measure):
             for element in measure:
                 sounding.pop(element, None)
             sounding |= _rewrite(measure, events[index], _pieces(events[index], played, bar, edges), bar, divisions)

@@ -12,7 +12,7 @@ from score_audio.export.musicxml import marks, score_order
 from score_audio.export.musicxml.changed_notes import changed_notes, mark_changes
 from score_audio.export.musicxml.elements import Element, drop, remove, select, words
 from score_audio.export.musicxml.notation import NOTATIONS
-from score_audio.export.musicxml.one_voice import write_cuts
+from score_audio.export.musicxml.one_voice import write_line
 from score_audio.export.musicxml.part_list import score_part
 from score_audio.export.musicxml.pitches import Sound, write_for
 from score_audio.export.musicxml.shared_marks import move_marks
@@ -137,7 +137,9 @@ def _new_staff(
         merge_staves(staff)
     marks.deal_ornaments(staff, notes)
     marks.drop_technique(staff, old.instrument, instrument, notes)
-    made = write_cuts(staff, {element: (share.note, line[share.note]) for element, share in shares.items()}, bars)
+    made = {element: (element, new) for element, (_, new) in notes.items()}
+    if not chords:
+        made = write_line(staff, {element: (share.note, line[share.note]) for element, share in shares.items()}, bars)
     notes = {element: (shares[origin].note, new) for element, (origin, new) in made.items()}
     sounds = {
         element: Sound(max(shares[origin].quarter, new.quarter), shares[origin].pitch + new.shift)
