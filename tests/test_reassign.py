@@ -210,6 +210,10 @@ def test_only_the_phrase_that_leaves_the_range_moves_and_its_bars_are_named():
     )
 
 
+def test_a_move_of_several_octaves_is_not_read_as_a_bar_number():
+    assert "in bar 1 two octaves higher," in rewrite(duo(tune(40)), "viola=flute").remarks[0]
+
+
 def test_a_slurs_end_ends_a_phrase():
     slurs = [note(0, 72, slurred=True), note(1, 79, slurred=True), note(2, 74), note(3, 72, slurred=True), note(4, 70)]
     assert lines(duo(slurs), "viola=horn") == [[60, 67, 62, 72, 70]]

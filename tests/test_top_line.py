@@ -178,3 +178,11 @@ def test_each_player_of_split_chords_reads_one_voice(tmp_path_factory, voices):
     score, path, root = exported(tmp_path_factory.mktemp("split"), *bars, target="clarinet")
     assert sounds(read_musicxml(path)) == sounds(score)
     assert set(root.xpath("//voice/text()")) == {"1"}
+
+
+def test_a_player_who_has_part_of_a_slur_reads_it_slurred(tmp_path):
+    slurred = xml.note("C4", marks='<slur type="start"/>') + voice(1, ("D4",), ("E4",))
+    upper = voice(2, ("A4", 1), (None, 3))
+    score, path, _ = exported(tmp_path, slurred + xml.note("F4", marks='<slur type="stop"/>') + xml.backup(4) + upper)
+    for written in (score, read_musicxml(path)):
+        assert [one.slurred for one in written.parts[0].notes] == [False, True, True, False]

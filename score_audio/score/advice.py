@@ -12,6 +12,7 @@ from score_audio.score.playability import fits
 
 BREATH = 0.2  # seconds in which a quick one can be taken
 UNSTATED_TEMPO = 100  # quarters a minute
+OCTAVES = {1: "an octave", 2: "two octaves", 3: "three octaves", 4: "four octaves"}  # in words: they follow bar numbers
 
 
 class Breath(NamedTuple):
@@ -51,7 +52,8 @@ def advise(score: Score, assignment: Assignment, player: Part, notes: Collection
 
 def name_move(shift: int) -> str:
     """Such as "an octave lower"."""
-    octaves = "an octave" if abs(shift) == 12 else f"{abs(shift) // 12} octaves"
+    count = abs(shift) // 12
+    octaves = OCTAVES.get(count, f"{count} octaves")
     return f"{octaves} {'higher' if shift > 0 else 'lower'}"
 
 

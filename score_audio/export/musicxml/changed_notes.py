@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from score_audio.export.musicxml.elements import Element, chords, words
+from score_audio.score.advice import name_move
 from score_audio.score.model import Note, Part
 from score_audio.score.reassign import Change
 
@@ -19,8 +20,7 @@ def changed_notes(changes: Iterable[Change], player: Part) -> dict[Note, str]:
         for old, new in change.lines[change.players.index(player)]:
             was = []
             if new.shift and change.assignment.octave is None:
-                octaves = "an octave" if abs(new.shift) == 12 else f"{abs(new.shift) // 12} octaves"
-                was.append(f"{octaves} {'lower' if new.shift > 0 else 'higher'}")
+                was.append(name_move(-new.shift))
             if old in cut:
                 was.append("longer")
             elif round(old.quarter, 3) in thinned:

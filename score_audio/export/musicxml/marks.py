@@ -3,12 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from itertools import groupby, pairwise
 
 from score_audio.export.musicxml.elements import Element, chords, drop, make, notations, remove, select, words
 from score_audio.export.musicxml.shared_marks import shared
 from score_audio.score.identify import BOWED
 from score_audio.score.instruments import Instrument
 from score_audio.score.model import Note
+from score_audio.score.seating import end
+from score_audio.score.walk import ROUNDING
 
 PLUCKING = r"pizz(?:icato)?|(?:coll['’]\s*)?arco"
 BOWING = (
@@ -22,6 +25,7 @@ ONE_INSTRUMENT = (
 )
 LINES = "slur wedge dashes bracket glissando slide wavy-line"  # marks with a start and a stop
 PAIR = "score-audio-pair"
+SPARE_SLUR = "6"  # the highest number that MuseScore 3 takes, and so the least used
 ROLL = "notations/ornaments/tremolo[not(@type='start' or @type='stop')]"
 LOUDNESS = "direction[direction-type/*[self::dynamics or self::wedge]]"
 LEVELS = re.compile(r"p+|f+|m[pf]|s?fp+")
@@ -116,8 +120,8 @@ def pair_lines(part: Element) -> None:
         line = started[mark.tag, mark.get("number", "1")]
         line.append(mark)
         if mark.get("type") == "stop":
-            for end in line if len(line) > 1 else []:
-                end.set(PAIR, f"{count} {len(line)}")
+            for other in line if len(line) > 1 else []:
+                other.set(PAIR, f"{count} {len(line)}")
             line.clear()
 
 
@@ -130,6 +134,27 @@ def tidy(part: Element) -> None:
         if len(ends) < int(tag.split()[1]):
             remove(ends)
     drop_empty(part)
+
+
+def mend_slurs(part: Element, notes: Mapping[Element, Note]) -> None:
+    """Slur what a player of one voice has of a slur whose end went to another, as they are heard to."""
+    line: list[tuple[Note, Element, bool]] = []  # each note, its first element, and whether a slur runs on from it
+    running: set[str] = set()
+    for note, group in groupby((element for element in part.iter("note") if element in notes), key=notes.__getitem__):
+        elements = list(group)
+        for element in elements:
+            running -= {slur.get("number", "1") for slur in select(element, "notations/slur[@type='stop']")}
+            running |= {slur.get("number", "1") for slur in select(element, "notations/slur[@type='start']")}
+        line.append((note, elements[0], bool(running)))
+    links = [
+        (note.slurred and not drawn and following.quarter < end(note) + ROUNDING, start, stop)
+        for (note, start, drawn), (following, stop, _) in pairwise(line)
+    ]
+    for missing, joins in groupby(links, key=lambda link: link[0]):
+        if missing:
+            run = list(joins)
+            notations(run[0][1]).append(make("slur", type="start", number=SPARE_SLUR))
+            notations(run[-1][2]).append(make("slur", type="stop", number=SPARE_SLUR))
 
 
 def drop_empty(part: Element) -> None:

@@ -158,8 +158,11 @@ def _new_staff(
         keep_only(measure, sounds, bar)
     write_for(staff, NOTATIONS[player.instrument], sounds, concert=concert)
     marks.mark_articulation(staff, notes)
-    mark_changes(staff, {element: new for element, (_, new) in notes.items()}, changed)
+    played = {element: new for element, (_, new) in notes.items()}
+    mark_changes(staff, played, changed)
     marks.tidy(staff)
+    if not chords:
+        marks.mend_slurs(staff, played)
     return staff
 
 
