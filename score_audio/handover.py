@@ -63,7 +63,9 @@ class Handover:
             if _takes(change, played)
             for new in change.moves[played.note]
         ]
-        return [tone for played in _timed(taken) for tone in _spelt_out(played)]
+        top = self.changes[0].assignment.chords == "top"
+        notes = _timed(taken) if top else [replace(played, note=new) for played, new in taken]
+        return [tone for played in notes for tone in _spelt_out(played)]
 
     def followed(self, stem: Audio, alignment: Alignment) -> Audio:
         """What the new instrument follows: the old part's whole stem, or only its passages."""
