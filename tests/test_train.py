@@ -21,6 +21,7 @@ from score_audio.train.losses import WEIGHTS
 from score_audio.train.manifest import read_manifest
 from score_audio.train.mixtures import Mixtures
 from score_audio.train.multitracks import Multitracks
+from score_audio.train.muon import MOMENTUM, WEIGHT_DECAY, Muon
 from score_audio.train.separator import separator_recipe
 
 HEADER = "file,start,frames,instrument,section,pitch,articulation,dynamic,library"
@@ -67,7 +68,7 @@ def test_analysis_finds_each_partials_power_and_no_noise_where_there_is_none(cor
     assert power[:, 64:].sum() < 1e-4 * power.sum()
 
 
-def test_all_five_losses_reach_the_network_and_fall(corpus):
+def test_all_the_losses_reach_the_network_and_fall(corpus):
     recipe = separator_recipe([Mixtures(corpus.clips).draw], corpus.rooms, 1)
     torch.manual_seed(0)
     batch, network = recipe.draw(np.random.default_rng(3))._replace(channels=2), recipe.build({})
@@ -77,9 +78,25 @@ def test_all_five_losses_reach_the_network_and_fall(corpus):
         optimiser.zero_grad()
         history.append(recipe.learn(network, batch))
         optimiser.step()
-    assert len(WEIGHTS) == 5
+    assert set(history[0]) == set(WEIGHTS)
     assert all(history[-1][name] < history[0][name] for name in WEIGHTS)
     assert all(parameter.grad.any() for parameter in network.parameters())
+
+
+def test_muon_takes_the_steps_that_torchs_does():
+    torch.manual_seed(0)
+    starts = [torch.randn(shape) for shape in ((32, 96), (96, 32), (32, 96))]
+    ours, theirs = ([torch.nn.Parameter(start.clone()) for start in starts] for _ in range(2))
+    reference = torch.optim.Muon(theirs, weight_decay=WEIGHT_DECAY, momentum=MOMENTUM, adjust_lr_fn="match_rms_adamw")
+    for optimiser, matrices in ((Muon(ours), ours), (reference, theirs)):
+        optimiser.param_groups[0]["lr"] = 0.01
+        torch.manual_seed(1)
+        for _ in range(3):
+            for matrix in matrices:
+                matrix.grad = torch.randn_like(matrix)
+            optimiser.step()
+    for start, one, other in zip(starts, ours, theirs, strict=True):
+        assert (one - other).norm() < 0.03 * (one - start).norm()
 
 
 @pytest.mark.parametrize(("model", "stage"), [("separator", ScissorSeparator), ("revoicer", CompactRevoicer)])

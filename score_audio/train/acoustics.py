@@ -47,8 +47,7 @@ class Studio:
         spectra = torch.fft.rfft(frames * window)[..., :BAND_BINS] * (self._colouring(2.5, slots, 1, scenes) * passed)
 
         loudness = power_of(spectra[:, 0, :, ::8]).sum((0, 3)).mean(1).sqrt()
-        level = torch.where(self._chance(0.22, scenes), self._between(-35, -6, scenes), self._between(-70, -35, scenes))
-        spectra[-1] += self._noise(*spectra.shape[1:4]) * ((loudness * 10 ** (level / 20))[:, None, None] * passed)
+        spectra[-1] += self._noise(*spectra.shape[1:4]) * (loudness[:, None, None] * passed)
         return spectra
 
     def _between(self, low: float, high: float, *shape: int) -> Tensor:
@@ -103,9 +102,16 @@ class Studio:
         return (seconds == 0) + ringing * (level / ringing.norm(dim=-1, keepdim=True))
 
     def _noise(self, channels: int, scenes: int, frames: int) -> Tensor:
-        """Hiss or rumble, sometimes in bursts like clapping, with a power near 1 in a frame."""
+        """Hiss, sometimes in bursts like clapping, and rumble, for music with a power of 1 in a frame."""
+
+        def at_level(sizes: Tensor, chance: float, loudest: float) -> Tensor:
+            loud, soft = self._between(-35, loudest, scenes, 1, 1), self._between(-70, -35, scenes, 1, 1)
+            decibels = torch.where(self._chance(chance, scenes, 1, 1), loud, soft)
+            return sizes * (10 ** (decibels / 20) / sizes.norm(dim=2, keepdim=True))
+
         bins = torch.arange(BAND_BINS, device=self.device) + 4.0
-        slope = self._colouring(4, scenes) * bins ** -self._between(0, 1.6, scenes, 1, 1)
+        hiss = at_level(self._colouring(4, scenes) * bins ** -self._between(-0.1, 1.3, scenes, 1, 1), 0.25, -6)
+        rumble = at_level(1 / (1 + (bins / self._between(6, 14, scenes, 1, 1)) ** 6), 0.3, -10)
         bursts = (1.2 * self._chance(0.33, scenes, 1, 1) * self._normal(scenes, frames, 1)).exp()
-        shape = slope / slope.norm(dim=2, keepdim=True) * bursts / bursts.square().mean(1, keepdim=True).sqrt()
+        shape = torch.hypot(hiss * bursts / bursts.square().mean(1, keepdim=True).sqrt(), rumble)
         return torch.randn(channels, *shape.shape, dtype=torch.complex64, device=self.device) * shape

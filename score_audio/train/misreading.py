@@ -10,7 +10,7 @@ from score_audio.train.acoustics import GRID, RUN_UP
 def misread(rng: np.random.Generator, players: list[Player], lines: list[list[SceneNote]]) -> Cast:
     """`lines` has each player's true notes, timed from the start of the run-up. The cast's are on the scene's clock."""
     # Few notes are missing, or most. Between the two, they would pass for an instrument that the score lacks.
-    all_blurred, missing = rng.random() < 0.035, rng.uniform(0.6, 0.9) if rng.random() < 0.06 else 0.002
+    all_blurred, missing = rng.random() < 0.035, rng.uniform(0.6, 0.9) if rng.random() < 0.08 else 0.002
     notes = [
         note._replace(player=player)
         for player, line in enumerate(lines)

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.signal import butter, sosfilt
 from torch import Tensor
 
 from score_audio.errors import ScoreAudioError
+from score_audio.harmonic.nmf import hertz
 from score_audio.score.instruments import INSTRUMENTS
 from score_audio.separate.scene import Cast, Player, SceneNote
 from score_audio.separate.sheet import Sheet, lay_out
@@ -77,7 +79,7 @@ class Mixtures:
 
         def add(clip: Clip, signal: Signal, notes: list[SceneNote]) -> None:
             players.append(Player(clip.entry.instrument, clip.entry.section))
-            signals.append(signal * np.float32(10 ** (rng.normal(0, 3.3) / 20)))
+            signals.append(_without_rumble(signal, clip, notes) * np.float32(10 ** (rng.normal(0, 3.3) / 20)))
             lines.append(notes)
 
         phrases = [clip for clip in self.phrases if _is_bowed(clip.entry.instrument)] if strings_only else self.phrases
@@ -112,6 +114,13 @@ class Mixtures:
             return [event for near, voices in hands for event in harmony.line(low, high, near, voices=voices)]
         divided = _is_bowed(entry.instrument) and rng.random() < 0.08
         return harmony.line(low, high, centre, voices=1 + divided, quick=entry.articulation == "short")
+
+
+def _without_rumble(signal: Signal, clip: Clip, notes: list[SceneNote]) -> Signal:
+    """Many samples have some, which would pass for part of the instrument. A hammer's or a finger's thump stays."""
+    thumps = clip.entry.instrument in STRUCK or clip.entry.articulation == "pizzicato"
+    corner = min([40 if thumps else 100, *(0.6 * hertz([note.pitch for note in notes]))])
+    return np.asarray(sosfilt(butter(4, corner, "highpass", fs=RATE, output="sos"), signal), np.float32)
 
 
 def _is_bowed(instrument: str) -> bool:
