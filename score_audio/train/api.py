@@ -110,6 +110,8 @@ def check_run(model: str, output: Path, run: Run) -> None:
             f"{output} exists but {run.checkpoint} does not, so new weights would replace trained ones; "
             "name its checkpoint, or another output"
         )
+    if run.workers and not hasattr(os, "fork"):
+        raise ScoreAudioError("--workers needs a system that can fork, which Windows cannot; leave it out")
     check_device(run.device)
 
 

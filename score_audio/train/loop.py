@@ -91,7 +91,14 @@ def fit(recipe: Recipe, run: Run, report: Callable[[str], None], *, start: Path 
         clock = time.process_time if device.type == "cpu" else time.monotonic  # on a CPU, core-seconds
         earlier, clock_start, began = about["seconds"].get(device.type, 0), clock(), time.monotonic()
         saved, figures, pinned = began, [], device.type == "cuda" and run.workers > 0
-        loader = DataLoader(_Stream(recipe.draw, seed), None, num_workers=run.workers, pin_memory=pinned)
+        start_method = "fork" if run.workers else None  # so that the workers share one copy of the samples
+        loader = DataLoader(
+            _Stream(recipe.draw, seed),
+            None,
+            num_workers=run.workers,
+            pin_memory=pinned,
+            multiprocessing_context=start_method,
+        )
         for step, data in enumerate(loader, 1):
             figures.append(recipe.learn(model, data))
             left = agree(model, 1 - (time.monotonic() - began) / (60 * run.minutes))

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import nn
 
 from score_audio.weights import read_weights
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 def zeroed(layer: nn.Linear, bias: float = 0) -> nn.Linear:
@@ -18,7 +16,9 @@ def zeroed(layer: nn.Linear, bias: float = 0) -> nn.Linear:
     return layer
 
 
-def load_network(path: Path, model: str, kind: Callable[[Any], Network], config: Callable[..., object]) -> Network:
+def load_network[Network: nn.Module](
+    path: Path, model: str, kind: Callable[[Any], Network], config: Callable[..., object]
+) -> Network:
     """A `kind` of network, built from the file's settings and ready to run."""
     tensors, _, about = read_weights(path, model)
     network = kind(config(**about["config"]))
