@@ -43,7 +43,7 @@ def levels_and_ratios(score: Score, soundfont: Path, rng: np.random.Generator) -
 
 def main(soundfont: str, *scores: str) -> None:
     rng = np.random.default_rng(0)
-    found = [pair for path in scores for pair in levels_and_ratios(api.inspect(path), Path(soundfont), rng)]
+    found = [*levels_and_ratios(api.inspect(path), Path(soundfont), rng) for path in scores]
     levels, ratios = np.transpose(found)
     print("level, dB    stems  median SDR  under 1 dB")
     for low, high in pairwise(EDGES):

@@ -36,7 +36,8 @@ def main() -> None:
     rng, sets = np.random.default_rng(args.seed), []
     scores = [movement for _, _, movement in movements(args.scores)]
     for index, score in enumerate(scores):
-        truth = excerpt(perform(score, score.order, rng, rng.choice([0.012, 0.025, 0.045]), fermatas=0.15), 0, SECONDS)
+        spread = float(rng.choice([0.012, 0.025, 0.045]))
+        truth = excerpt(perform(score, score.order, rng, spread, fermatas=0.15), 0, SECONDS)
         dry = render(truth, args.soundfont)
         sets += [("dry", *examples(score, dry, truth)), ("hall", *examples(score, in_hall(dry, rng), truth))]
         if index % 2:

@@ -32,7 +32,7 @@ def arguments(description: str | None) -> argparse.Namespace:
 
 def movements(folders: Sequence[Path]) -> Iterator[tuple[str, Score, Score]]:
     """Each movement's name, its file's whole score, and that score cut down to it."""
-    for path in (path for folder in folders for path in sorted(folder.iterdir())):
+    for path in (*sorted(folder.iterdir()) for folder in folders):
         if path.suffix in (".mxl", ".musicxml", ".xml"):
             whole = read_musicxml(path)
             for movement in sorted({bar.movement for bar in whole.bars}):

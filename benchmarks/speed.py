@@ -124,7 +124,7 @@ def show(title: str, rows: dict[str, dict[str, Any]]) -> None:
     def line(cells: Iterable[object]) -> None:
         print("|", " | ".join(map(str, cells)), "|")
 
-    columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+    columns = list(dict.fromkeys(*row for row in rows.values()))
     line([title, *columns])
     print("|---" * (len(columns) + 1) + "|")
     for label, row in rows.items():

@@ -29,7 +29,7 @@ def write_mix(path: Path, recording: Audio, stem: Audio, own: float, others: flo
         for whole, part in zip(blocks(recording), blocks(stem), strict=True):
             yield own * part + others * (whole - part)
 
-    peak = max(abs(block).max() for block in mixed())
+    peak = max(float(abs(block).max()) for block in mixed())
     with soundfile.SoundFile(path, "w", stem.rate, stem.channels, "PCM_16") as file:
         for block in mixed():
             file.write(block.T / max(peak, 1))  # FLAC would clip

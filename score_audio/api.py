@@ -9,9 +9,8 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from score_audio import pipeline
 from score_audio.audio.reading import open_recording
@@ -41,17 +40,10 @@ from score_audio.store.folder import OutputFolder, check_exporters, check_folder
 from score_audio.store.manifest import MANIFEST, Input, Manifest
 from score_audio.weights.devices import using_device
 
-if TYPE_CHECKING:
-    from score_audio.batch.api import batch
-    from score_audio.evaluate.api import evaluate
-else:
-
-    def __getattr__(name: str) -> object:
-        """`batch` and `evaluate` import much that `inspect` and `export` should not wait for."""
-        if name not in ("batch", "evaluate"):
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"score_audio.{name}.api"), name)
-
+# These import much that `inspect` and `export` should not wait for.
+lazy from score_audio.batch.api import batch
+lazy from score_audio.demo.inputs import write_inputs
+lazy from score_audio.evaluate.api import evaluate
 
 __all__ = [
     "Result",
@@ -69,7 +61,7 @@ __all__ = [
     "transfer",
 ]
 
-Notice = Callable[[str], None]  # told a sentence that the user should see at once
+type Notice = Callable[[str], None]  # told a sentence that the user should see at once
 
 
 def inspect(score: str | Path, *, hooks: Hooks = (), **options: Unpack[InspectOptions]) -> Score:
@@ -168,8 +160,6 @@ def demo(
     **options: Unpack[DeviceOptions],
 ) -> Result:
     """Render a short hymn into `folder`, then give its viola to a horn."""
-    from score_audio.demo.inputs import write_inputs
-
     with file_errors(), using_device(complete(DeviceOptions, options)["device"]):
         score, recording = write_inputs(Path(folder).resolve(), partial(progress, "render the demo"))
     return run(score, recording, folder, assign="viola=horn", hooks=hooks, progress=progress, notice=notice, **options)

@@ -65,7 +65,7 @@ class Handover:
         ]
         top = self.changes[0].assignment.chords == "top"
         notes = _timed(taken) if top else [replace(played, note=new) for played, new in taken]
-        return [tone for played in notes for tone in _spelt_out(played)]
+        return [*_spelt_out(played) for played in notes]
 
     def followed(self, stem: Audio, alignment: Alignment) -> Audio:
         """What the new instrument follows: the old part's whole stem, or only its passages."""

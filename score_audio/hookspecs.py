@@ -1,11 +1,10 @@
 """Every hook. `register_*` hooks only offer things by name; `after_*` hooks react to a stage's results."""
 
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import pluggy
 
-if TYPE_CHECKING:
-    from score_audio.project import Project
+lazy from score_audio.project import Project
 
 hookspec = pluggy.HookspecMarker("score_audio")
 hookimpl = pluggy.HookimplMarker("score_audio")
@@ -55,15 +54,15 @@ def register_commands(register: Register) -> None:
 
 
 @hookspec
-def after_align(project: "Project") -> None:
+def after_align(project: Project) -> None:
     """`project.alignment` is ready."""
 
 
 @hookspec
-def after_separate(project: "Project") -> None:
+def after_separate(project: Project) -> None:
     """`project.stems` are ready."""
 
 
 @hookspec
-def after_mix(project: "Project") -> None:
+def after_mix(project: Project) -> None:
     """`project.revoiced` and `project.mix` are ready."""

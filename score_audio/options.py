@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypedDict, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypedDict, cast, get_args, get_origin, get_type_hints
 
 from score_audio.builtin import DEFAULT_ALIGNER, DEFAULT_REVOICER, DEFAULT_SEPARATOR
 from score_audio.errors import ScoreAudioError
 
-Texts = Sequence[str]  # of an option that may be repeated; one text alone will do
-Options = TypeVar("Options", bound=Mapping[str, object])
+type Texts = Sequence[str]  # of an option that may be repeated; one text alone will do
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ def choices(type_: Any) -> tuple[str, ...]:
     return get_args(type_) if get_origin(type_) is Literal else ()
 
 
-def complete(kind: type[Options], given: Mapping[str, object]) -> Options:
+def complete[Options: Mapping[str, object]](kind: type[Options], given: Mapping[str, object]) -> Options:
     """Check the options that are given, and fill in the others."""
     known = listed(kind)
     if unknown := given.keys() - known.keys():

@@ -38,8 +38,8 @@ from score_audio.store.space import check_space
 from score_audio.store.stems import Span, spans, write_stems
 from score_audio.store.tables import write_notes, write_unisons
 
-Report = Callable[[str, float], None]  # told a stage's name and the share of it done, from 0 to 1
-Make = Callable[[Path, Progress], dict[str, Any] | None]  # writes a stage's files, and may give what it measured
+type Report = Callable[[str, float], None]  # told a stage's name and the share of it done, from 0 to 1
+type Make = Callable[[Path, Progress], dict[str, Any] | None]  # writes a stage's files, and may give what it measured
 
 
 def no_report(_stage: str, _done: float) -> None:

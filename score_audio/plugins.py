@@ -21,7 +21,7 @@ from score_audio.hashing import sha256
 BUILT_IN = "built-in"
 KINDS = ("score reader", "aligner", "separator", "re-voicer", "exporter", "installer", "command")
 
-Hooks = Iterable[str | Path | object]  # Python files, or modules or objects, with `hookimpl` functions
+type Hooks = Iterable[str | Path | object]  # Python files, or modules or objects, with `hookimpl` functions
 
 
 @contextmanager
@@ -83,7 +83,7 @@ class Plugins:
                 self._call(implementation, hook, register=partial(self._offer, kind, implementation.plugin_name))
 
     @classmethod
-    def of(cls, hooks: Hooks) -> "Plugins":
+    def of(cls, hooks: Hooks) -> Plugins:
         """Plugins that are given as `hooks` serve again, with the models that they have loaded."""
         return hooks if isinstance(hooks, Plugins) else cls(hooks)
 

@@ -15,6 +15,7 @@ from score_audio.stages import PlayedNote, Progress
 from score_audio.store.disk import publish
 from score_audio.store.folder import check_writable
 from score_audio.text import short
+lazy from score_audio.revoice.transfer import transfer
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,6 @@ class Transferred:
 def transfer_file(
     recording: Path, to: str, output: Path, options: TransferOptions, plugins: Plugins, progress: Progress
 ) -> Transferred:
-    from score_audio.revoice.transfer import transfer
-
     revoicer, target = plugins.find("re-voicer", options["revoicer"]), replace(parse_target(to), dry=options["dry"])
     octave = 0 if options["octave"] is None and options["range"] == "keep" else options["octave"]
     check_file(recording, "recording")

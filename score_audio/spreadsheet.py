@@ -10,7 +10,7 @@ from score_audio.errors import ScoreAudioError
 YES_NO = {"": False, "0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
 END = "end of file"
 
-Row = tuple[int, list[str]]  # the number of its line, and its cells
+type Row = tuple[int, list[str]]  # the number of its line, and its cells
 
 
 def read_text(path: Path) -> str:

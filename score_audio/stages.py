@@ -10,7 +10,7 @@ from score_audio.score.target import Target
 
 LONGEST = 4 * 3600  # seconds of recording
 
-Progress = Callable[[float], None]  # told the share of the work done, from 0 to 1
+type Progress = Callable[[float], None]  # told the share of the work done, from 0 to 1
 
 
 def no_progress(_done: float) -> None:

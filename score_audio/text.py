@@ -11,4 +11,4 @@ def short(path: Path) -> str:
 def table(cells: Iterable[tuple[str, ...]]) -> list[str]:
     rows = list(cells)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return ["  " + "  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]

@@ -110,7 +110,8 @@ def test_any_text_stays_as_it_was_typed_in_csv_and_in_toml(folder, rows, delimit
     keys = ["name", "score", "recording", "output"]
     rows = [(*row, f"out-{number}") for number, row in enumerate(rows)]
     csv.writer(text := io.StringIO(), delimiter=delimiter, quoting=int(quoted)).writerows([keys, *rows])
-    toml = "".join("[[job]]\n" + "".join(map("{} = {}\n".format, keys, map(json.dumps, row))) for row in rows)
+    tables = ["".join(map("{} = {}\n".format, keys, map(json.dumps, row), strict=True)) for row in rows]
+    toml = "".join(f"[[job]]\n{table}" for table in tables)
     wanted = [Entry(name, tuple(folder / file for file in files)) for name, *files in rows]
     assert jobs(folder, text.getvalue()) == jobs(folder, toml, "jobs.toml") == wanted
 

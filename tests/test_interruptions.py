@@ -173,7 +173,7 @@ def test_ctrl_c_or_a_full_disk_at_any_moment_loses_nothing_and_a_rerun_gives_the
         try:
             with before_each_change(fail):
                 run()  # which gets over a link that fails
-        except (KeyboardInterrupt, ScoreAudioError):
+        except KeyboardInterrupt, ScoreAudioError:
             stopped += 1
         check_rerun(job, run, before, expected)
     assert stopped

@@ -5,6 +5,8 @@ from pathlib import Path
 import click
 
 import score_audio
+lazy from score_audio_musescore.export import NAME, MuseScoreExport
+lazy from score_audio_musescore.plugin.serve import serve as serve_dialog
 
 
 @click.group()
@@ -19,8 +21,6 @@ def musescore() -> None:
 @click.option("--pdf", is_flag=True, help="Also write PDF files, likewise.")
 def export(folder: str, tempo: bool, mscz: bool, pdf: bool) -> None:
     """Write an output folder's score and parts again."""
-    from score_audio_musescore.export import NAME, MuseScoreExport
-
     exporter = MuseScoreExport(tempo, (".mscz",) * mscz + (".pdf",) * pdf)
     with score_audio.progress_bars() as progress:
         result = score_audio.api.export(NAME, folder, hooks=[*score_audio.hooks(), exporter], progress=progress)
@@ -31,6 +31,4 @@ def export(folder: str, tempo: bool, mscz: bool, pdf: bool) -> None:
 @click.argument("request", type=click.Path(path_type=Path))
 def serve(request: Path) -> None:
     """Do the work that the dialog asks for."""
-    from score_audio_musescore.plugin.serve import serve
-
-    serve(request, score_audio.hooks())
+    serve_dialog(request, score_audio.hooks())

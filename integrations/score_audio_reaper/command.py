@@ -6,6 +6,8 @@ from typing import Any
 import click
 
 from score_audio import BatchOptions, RunOptions, show_batch, with_options
+lazy from score_audio_reaper.mailbox import serve as serve_script
+lazy from score_audio_reaper.projects import process as process_projects
 
 
 @click.group()
@@ -23,15 +25,11 @@ def reaper() -> None:
 @with_options(RunOptions)
 def process(**options: Any) -> None:
     """Save a copy of each project, with stems in place of its recording."""
-    from score_audio_reaper.projects import process
-
-    show_batch(process, "Nothing was written. " * options["dry_run"], **options)
+    show_batch(process_projects, "Nothing was written. " * options["dry_run"], **options)
 
 
 @reaper.command(hidden=True)
 @click.argument("request", type=click.Path(path_type=Path, resolve_path=True))
 def serve(request: Path) -> None:
     """Do the work that a ReaScript asks for."""
-    from score_audio_reaper.mailbox import serve
-
-    serve(request)
+    serve_script(request)

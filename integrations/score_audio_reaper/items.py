@@ -8,7 +8,7 @@ from typing import Self
 
 from score_audio_reaper.rpp import Chunk, key, name_token, path_token, seconds_token, tokens
 
-Span = tuple[float, float]  # seconds
+type Span = tuple[float, float]  # seconds
 
 # REAPER reads any other kind of file, such as M4A, through its video decoder.
 SOURCE_TYPES = {

@@ -145,7 +145,7 @@ def _read(path: Path, track: str | None) -> Document:
 
 
 def _has_midi(project: Chunk) -> bool:
-    items = (item for track in project.chunks("TRACK") for item in track.chunks("ITEM"))
+    items = (*track.chunks("ITEM") for track in project.chunks("TRACK"))
     return any(source_type(innermost(source)).startswith("MIDI") for item in items for source in item.chunks("SOURCE"))
 
 

@@ -28,14 +28,14 @@ class Verbatim(str):
 @dataclass
 class Chunk:
     head: str  # such as "<SOURCE WAVE"
-    body: list["str | Chunk"] = field(default_factory=list)
+    body: list[str | Chunk] = field(default_factory=list)
     tail: str = ">"
 
     @classmethod
-    def of(cls, head: str, *body: "str | Chunk") -> Self:
+    def of(cls, head: str, *body: str | Chunk) -> Self:
         return cls(f"<{head}", list(body))
 
-    def chunks(self, name: str) -> list["Chunk"]:
+    def chunks(self, name: str) -> list[Chunk]:
         return [entry for entry in self.body if isinstance(entry, Chunk) and key(entry) == f"<{name}"]
 
     def lines(self, name: str) -> list[str]:

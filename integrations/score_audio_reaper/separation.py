@@ -27,7 +27,7 @@ from score_audio_reaper.stems import Link, stem_tracks
 from score_audio_reaper.timeline import Source
 from score_audio_reaper.tracks import OTHER, Track, colour, shared_lines, track_chunks
 
-Report = Callable[[str, float], None]
+type Report = Callable[[str, float], None]
 
 
 class NoScore(ScoreAudioError):
@@ -52,7 +52,7 @@ class Separation:
     @classmethod
     def plan(
         cls, path: Path, project: Chunk, source: Source, score: str | Path | None, hooks: Iterable[object]
-    ) -> "Separation":
+    ) -> Separation:
         """It reads no sound, and writes nothing."""
         cuts = find_cuts(source.items, project, path.parent)
         return cls(source, cuts, Path(score or _score_beside(path, hooks)), results_folder(path, cuts), hooks)

@@ -41,13 +41,13 @@ class Splice:
     models: Sequence[Item]  # the items in time order, with offsets that count in the recording
 
     @classmethod
-    def write(cls, cuts: Sequence[Cut], path: Path) -> "Splice":
+    def write(cls, cuts: Sequence[Cut], path: Path) -> Splice:
         with ExitStack() as stack:
             sounds = {file: stack.enter_context(open_recording(file)) for file in dict.fromkeys(c.file for c in cuts)}
             rate, channels = _format(sounds)
             stretches, models = _lay_out(cuts, rate)
             frames = sum(stretch.silence + stretch.last - stretch.first for stretch in stretches)
-            blocks = (block for stretch in stretches for block in _blocks(stretch, sounds[stretch.cut.file]))
+            blocks = (*_blocks(stretch, sounds[stretch.cut.file]) for stretch in stretches)
             like = ArrayAudio(np.broadcast_to(np.float32(0), (channels, frames)), rate)
             write_wav(path, (np.broadcast_to(block, (channels, block.shape[1])) for block in blocks), like=like)
         return cls(models)

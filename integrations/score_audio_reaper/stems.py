@@ -8,7 +8,7 @@ from score_audio import INSTRUMENTS, Handover, Project, Score, handovers, stem_f
 from score_audio_reaper.items import Item
 from score_audio_reaper.tracks import OTHER, Track, colour, family
 
-Link = Callable[[Path], PurePath]  # gives the path by which the REAPER project refers to a file
+type Link = Callable[[Path], PurePath]  # gives the path by which the REAPER project refers to a file
 
 
 def stem_tracks(project: Project, models: Sequence[Item], link: Link) -> list[Track]:
@@ -38,9 +38,9 @@ def plain_track(name: str, path: PurePath, models: Sequence[Item], *, muted: boo
 def _tracks(project: Project, name: str, tint: int, models: Sequence[Item], link: Link) -> Iterator[Track]:
     label, path = stem_label(project.score, name), link(project.stems[name])
     own = [handover for handover in handovers(project.reassignment) if handover.part == name]
-    taken = [span for handover in own for span in handover.taken_spans(project.alignment)]
+    taken = [*handover.taken_spans(project.alignment) for handover in own]
     gone = (-inf, inf) in taken
-    pieces = models if gone else [piece for item in models for piece in item.without(taken, Handover.fade)]
+    pieces = models if gone else [*item.without(taken, Handover.fade) for item in models]
     yield Track(label, tint, [piece.playing(path, label).chunk for piece in pieces], muted=gone)
     for handover in own:
         yield new_instrument(handover, project.score, link(project.revoiced[name, handover.instrument]), models)

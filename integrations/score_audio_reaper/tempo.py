@@ -30,7 +30,7 @@ class TempoMap:
     def __init__(self, measures: Iterable[Measure]) -> None:
         self.points: list[Point] = []
         current = None
-        for measure in (part for whole in _from_zero(list(measures)) for part in _within_limits(whole)):
+        for measure in (*_within_limits(whole) for whole in _from_zero(list(measures))):
             metre = len(measure.times) - 1, measure.unit
             for index, (time, tempo) in enumerate(_tempi(measure)):
                 changed = index == 0 and metre != current

@@ -24,7 +24,7 @@ class Track:
     name: str
     colour: int
     items: Sequence[Chunk] = ()
-    children: list["Track"] = field(default_factory=list)
+    children: list[Track] = field(default_factory=list)
     muted: bool = False
 
 

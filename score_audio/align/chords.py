@@ -75,7 +75,7 @@ def list_chords(written: Written, route: Route) -> Chords:
         pinned = np.array([max(written.barlines[anchor.bar], movement.first_note) for anchor in leg.anchors])
         starts = sorted({*pinned, *(start for start in starts if not (np.abs(pinned - start) < TOUCH).any())})
         if open_end:
-            high = min(written.start[last] if last < len(written.start) else written.end.max(), limit)
+            high = min(float(written.start[last] if last < len(written.start) else written.end.max()), limit)
         for position, anchor in zip(pinned, leg.anchors, strict=True):
             half = (position - written.barlines[anchor.bar]) * route.stretch / 2  # of that rest
             chord = len(rows) + bisect_left(starts, position)

@@ -24,7 +24,7 @@ class Joins:
     allowed: NDArray[np.bool_]  # (notes, lags): the onsets that keep the part's notes in order
 
     @classmethod
-    def of(cls, notes: Notes) -> "Joins":
+    def of(cls, notes: Notes) -> Joins:
         pairs, room = [], np.empty((2, len(notes.part), 1))
         for part in np.unique(notes.part):
             own = np.flatnonzero(notes.part == part)

@@ -27,7 +27,7 @@ class Notes:
     cents: Floats
     leeway: Indices  # how far its onset may move
 
-    def take(self, rows: Indices, origin: int = 0) -> "Notes":
+    def take(self, rows: Indices, origin: int = 0) -> Notes:
         """A copy of some rows, with times counted from the frame `origin`."""
         onset, offset = self.onset[rows] - origin, self.offset[rows] - origin
         return Notes(self.part[rows], self.pitch[rows], onset, offset, self.cents[rows], self.leeway[rows])
@@ -41,7 +41,7 @@ class Gains:
     flux: Matrix  # (frames, templates): the spectrum's rise at each template's partials, whoever else plays there
 
     @classmethod
-    def fit(cls, magnitude: Matrix, notes: Notes) -> "Gains":
+    def fit(cls, magnitude: Matrix, notes: Notes) -> Gains:
         """Learn the templates from inside the notes, then let the gains spread beyond them."""
         _, example, template = np.unique(notes.part * 128 + notes.pitch, return_index=True, return_inverse=True)
         templates = combs(notes.pitch[example] + notes.cents[example] / 100, BINS, GRID.bin_hz, spread=0.005)

@@ -30,7 +30,7 @@ class Performance:
     shortfall: Floats  # as in Route
     anchored: NDArray[np.bool_]
 
-    def take(self, rows: Indices | NDArray[np.bool_]) -> "Performance":
+    def take(self, rows: Indices | NDArray[np.bool_]) -> Performance:
         return Performance(*(column[rows] for column in vars(self).values()))
 
 

@@ -17,7 +17,7 @@ from score_audio.align.search import CUT, Path, Way, best_gains
 from score_audio.align.written import Floats
 from score_audio.harmonic.nmf import Matrix
 
-Mask = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 
 LUCK = 0.1  # the share of the way from backwards to best that another piece may reach over any length
 STEADY = 0.55  # likeness of sounds two steps apart, which music mostly has and talk mostly lacks
@@ -46,7 +46,7 @@ class Fit:
     steadiness: Floats
 
     @classmethod
-    def of(cls, cells: Cells, heard: Matrix, path: Path) -> "Fit":
+    def of(cls, cells: Cells, heard: Matrix, path: Path) -> Fit:
         backwards, best = (gains[::-1] for gains in best_gains(cells, heard[::-1]))
         steadiness = np.einsum("ij,ij->i", np.roll(heard, -1, axis=0), np.roll(heard, 1, axis=0))
         return cls(path, backwards, best, steadiness)

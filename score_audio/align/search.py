@@ -19,7 +19,7 @@ from score_audio.align.written import Floats, Indices
 from score_audio.harmonic.nmf import Matrix
 from score_audio.stages import Anchor, Progress
 
-Totals = NDArray[np.float32]  # the best total of any path to each cell
+type Totals = NDArray[np.float32]  # the best total of any path to each cell
 
 BLOCK = 128  # steps whose totals are held at once
 LEADERS = 3  # paths that are followed on into the next block, however unlike the score it sounds
@@ -61,7 +61,7 @@ class Rules:
     opens: Indices  # for each cell, the first step at which it may be played
 
     @classmethod
-    def of(cls, cells: Cells, steps: int, anchors: Sequence[Anchor] = ()) -> "Rules":
+    def of(cls, cells: Cells, steps: int, anchors: Sequence[Anchor] = ()) -> Rules:
         rank = np.arange(len(anchors))
         step = np.array([round(anchor.seconds / STEP) for anchor in anchors], np.intp)
         step = (np.maximum.accumulate(step - rank).clip(max=steps - len(anchors)) + rank).clip(0)  # a step each

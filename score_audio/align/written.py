@@ -12,8 +12,8 @@ from score_audio.harmonic.nmf import Matrix
 from score_audio.score.model import Note, Score
 from score_audio.score.ornaments import neighbours
 
-Floats = NDArray[np.floating]
-Indices = NDArray[np.intp]
+type Floats = NDArray[np.floating]
+type Indices = NDArray[np.intp]
 
 UNMARKED_TEMPO = 100.0
 TOUCH = 1e-6  # positions this close are the same
@@ -46,7 +46,7 @@ class Written:
     movements: list[Movement]
 
     @classmethod
-    def of(cls, score: Score) -> "Written":
+    def of(cls, score: Score) -> Written:
         quarters = np.array([bar.quarter for bar in score.bars] + [score.bars[-1].quarter + score.bars[-1].length])
         tempi = np.clip([bar.tempo or UNMARKED_TEMPO for bar in score.bars], 20, 500)
         barlines = np.append(0, np.cumsum(np.diff(quarters) * 60 / tempi))

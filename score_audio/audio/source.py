@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-Block = NDArray[np.float32]  # (channels, samples)
+type Block = NDArray[np.float32]  # (channels, samples)
 
 
 class Audio(Protocol):

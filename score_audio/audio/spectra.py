@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,8 +14,7 @@ from score_audio.audio.source import Audio, Block
 if TYPE_CHECKING:
     from torch import Tensor
 
-Spectra = NDArray[np.complex64]  # (channels, frames, bins)
-Array = TypeVar("Array", NDArray[Any], "Tensor")
+type Spectra = NDArray[np.complex64]  # (channels, frames, bins)
 
 
 def hann(size: int) -> NDArray[np.float32]:
@@ -50,14 +49,14 @@ class Grid:
         start = first * self.hop - self.size // 2
         return audio.read(start, start + (last - first - 1) * self.hop + self.size)
 
-    def transform(self, samples: Array) -> Array:
+    def transform[Array: (NDArray[Any], Tensor)](self, samples: Array) -> Array:
         """From (..., samples) to (..., frames, bins). A tensor stays on its device, here and in `overlap_add`."""
         window = hann(self.size) * np.float32(4 / self.size)
         if isinstance(samples, np.ndarray):
             return fft.rfft(sliding_window_view(samples, self.size, axis=-1)[..., :: self.hop, :] * window)
         return _torch().fft.rfft(samples.unfold(-1, self.size, self.hop) * samples.new_tensor(window))
 
-    def overlap_add(self, spectra: Array) -> Array:
+    def overlap_add[Array: (NDArray[Any], Tensor)](self, spectra: Array) -> Array:
         """Invert `spectra`, from the first frame's start to the last one's end. The hop must divide the size.
 
         Within size - hop of either end, the neighbouring frames have yet to be added.

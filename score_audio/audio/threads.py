@@ -17,7 +17,7 @@ def cores() -> int:
     return max(int(stated), 1) if stated.isdecimal() else os.cpu_count() or 1
 
 
-def in_threads(work: Callable[[Item], Done], items: Iterable[Item], threads: int) -> Generator[Done, None, None]:
+def in_threads(work: Callable[[Item], Done], items: Iterable[Item], threads: int) -> Generator[Done]:  # noqa: UP047
     """The results in order. Only the calling thread draws on `items`, so they may be read from a file."""
     waiting = deque[Future[Done]]()
     with ThreadPoolExecutor(threads) as pool:

@@ -5,16 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from importlib.util import find_spec
 from uuid import uuid4
+
+lazy import distributed  # an extra
 
 from score_audio.batch.jobs import BatchJob, Outcome
 from score_audio.batch.local import Submit
 from score_audio.batch.workers import Workers, packed
 from score_audio.errors import ScoreAudioError
-
-if TYPE_CHECKING:
-    import distributed
 
 # On a Dask worker, by batch. A stopped one stays, to turn away a job that arrives late.
 _workers: dict[str, Workers] = {}
@@ -45,20 +44,18 @@ def cluster_pool(address: str, hooks: Sequence[object], notice: Callable[[str], 
                 client.run(_stop, batch, on_error="ignore")
 
 
-def _connect(address: str) -> "distributed.Client":
+def _connect(address: str) -> distributed.Client:
+    if not find_spec("distributed"):
+        raise ScoreAudioError("--scheduler needs Dask; install it with pip install 'score-audio[dask]'")
     try:
-        from distributed import Client
-    except ImportError as error:
-        raise ScoreAudioError("--scheduler needs Dask; install it with pip install 'score-audio[dask]'") from error
-    try:
-        return Client(address, set_as_default=False)
+        return distributed.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ScoreAudioError(
             f"cannot reach a Dask scheduler at {address!r} ({error}); give the address that `dask scheduler` prints"
         ) from error
 
 
-def _settle(name: str, result: Future[Outcome], task: "distributed.Future") -> None:
+def _settle(name: str, result: Future[Outcome], task: distributed.Future) -> None:
     try:
         result.set_result(task.result())
     except Exception as error:

@@ -12,7 +12,7 @@ from score_audio.batch.jobs import BatchJob, Outcome
 from score_audio.batch.workers import Workers, packed
 from score_audio.weights.devices import has_gpu
 
-Submit = Callable[[BatchJob], Future[Outcome]]
+type Submit = Callable[[BatchJob], Future[Outcome]]
 
 MEMORY = 2e9  # bytes for a worker, with the programs that it starts
 SHARING_A_GPU = 2  # one aligns or exports while the other has the GPU

@@ -24,7 +24,7 @@ TYPES: dict[str, Any] = {
 IGNORED = {"note", "notes", "comment", "comments", "remark", "remarks"}
 LARGEST = 10_000_000  # bytes, which is some 50,000 jobs
 
-Fields = Sequence[tuple[str, object]]  # by heading or key, as typed. One may come twice
+type Fields = Sequence[tuple[str, object]]  # by heading or key, as typed. One may come twice
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _from_toml(path: Path) -> Iterator[tuple[str, Fields]]:
     if not all(isinstance(jobs, list) and all(isinstance(job, dict) for job in jobs) for jobs in lists):
         raise ScoreAudioError(f"{path} does not list its jobs; start each with [[job]], in double brackets")
     _check_keys(path, top)
-    for number, job in enumerate((job for jobs in lists for job in jobs), 1):
+    for number, job in enumerate((*jobs for jobs in lists), 1):
         _check_keys(path, job)
         own = set(map(_key, job))
         yield f"job {number}", [*((key, value) for key, value in top.items() if _key(key) not in own), *job.items()]

@@ -18,6 +18,9 @@ from score_audio.options import (
     TransferOptions,
 )
 from score_audio.plugins import Plugins
+lazy from score_audio import api
+lazy from score_audio.cli.progress import progress_bars
+lazy from score_audio.outline import outline_json, outline_text
 
 
 def _files(command: Function) -> Function:
@@ -26,8 +29,6 @@ def _files(command: Function) -> Function:
 
 
 def _show(work: Function, **options: Any) -> None:
-    from score_audio.cli.progress import progress_bars
-
     with progress_bars() as progress:
         result = work(**options, hooks=hooks(), progress=progress)
     click.echo(result.summary())
@@ -47,7 +48,7 @@ def main() -> None:
 def demo(**options: Any) -> None:
     """Do the whole job on a short built-in piece."""
     click.echo("Old Hundredth, for string quartet. The recording is rendered by our synthesiser, not played by people.")
-    _show(score_audio.api.demo, **options, notice=click.echo)
+    _show(api.demo, **options, notice=click.echo)
 
 
 @main.command()
@@ -56,9 +57,7 @@ def demo(**options: Any) -> None:
 @with_options(InspectOptions)
 def inspect(as_json: bool, **options: Any) -> None:
     """Show a score's parts, instruments and bars."""
-    from score_audio.outline import outline_json, outline_text
-
-    music = score_audio.api.inspect(**options, hooks=hooks())
+    music = api.inspect(**options, hooks=hooks())
     click.echo(json.dumps(outline_json(music), indent=1) if as_json else outline_text(music))
 
 
@@ -67,7 +66,7 @@ def inspect(as_json: bool, **options: Any) -> None:
 @with_options(AlignOptions)
 def align(**options: Any) -> None:
     """Find every note of the score in the recording."""
-    _show(score_audio.api.align, **options, notice=click.echo)
+    _show(api.align, **options, notice=click.echo)
 
 
 @main.command()
@@ -75,7 +74,7 @@ def align(**options: Any) -> None:
 @with_options(SeparateOptions)
 def separate(**options: Any) -> None:
     """Align, then split the recording into a stem per part."""
-    _show(score_audio.api.separate, **options, notice=click.echo)
+    _show(api.separate, **options, notice=click.echo)
 
 
 @main.command()
@@ -83,7 +82,7 @@ def separate(**options: Any) -> None:
 @with_options(RunOptions)
 def run(**options: Any) -> None:
     """Align, separate, replay parts on other instruments, mix and export."""
-    _show(score_audio.api.run, **options, notice=click.echo)
+    _show(api.run, **options, notice=click.echo)
 
 
 @main.command()
@@ -93,7 +92,7 @@ def run(**options: Any) -> None:
 @with_options(TransferOptions)
 def transfer(**options: Any) -> None:
     """Replay a solo recording, with no score, on another instrument."""
-    _show(score_audio.api.transfer, **options, notice=click.echo)
+    _show(api.transfer, **options, notice=click.echo)
 
 
 @main.command()
@@ -101,7 +100,7 @@ def transfer(**options: Any) -> None:
 @click.argument("folder", metavar="DIR")
 def export(**options: Any) -> None:
     """Run one exporter, such as musescore or reaper, on an output folder."""
-    _show(score_audio.api.export, **options)
+    _show(api.export, **options)
 
 
 @main.command()
@@ -109,7 +108,7 @@ def export(**options: Any) -> None:
 @click.option("--to", metavar="DIR", help="Where to put them, if not in that program's usual place.")
 def install(**options: Any) -> None:
     """Put our scripts in another program, such as musescore or reaper."""
-    click.echo(score_audio.api.install(**options, hooks=hooks()))
+    click.echo(api.install(**options, hooks=hooks()))
 
 
 @main.command()

@@ -59,7 +59,7 @@ def _one_line(context: click.Context) -> Iterator[None]:
         raise click.UsageError(f"{error.format_message()} See '{command} --help'.") from None
     except KeyboardInterrupt:
         raise Interrupted("interrupted; finished stages are kept, so the same command carries on") from None
-    except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+    except click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError:
         raise
     except Exception as error:
         if context.meta.get("traceback"):
@@ -78,7 +78,7 @@ class Main(click.Group):
             if (usual := signal.getsignal(ending)) != signal.SIG_IGN:  # as under nohup
                 signal.signal(ending, signal.default_int_handler)
                 ctx.call_on_close(partial(signal.signal, ending, usual))
-        if isinstance(sys.stdout, TextIOWrapper):  # a pipe on Windows cannot carry every name
+        if isinstance(sys.stdout, TextIOWrapper):  # not every file's name is valid Unicode, nor every pipe UTF-8
             sys.stdout.reconfigure(errors="backslashreplace")
         with _one_line(ctx):
             return super().invoke(ctx)

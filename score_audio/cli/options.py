@@ -7,7 +7,7 @@ import click
 
 from score_audio.options import Texts, choices, listed
 
-Function = Callable[..., Any]
+type Function = Callable[..., Any]
 
 _TYPES = {bool: bool, int: int, int | None: int, float: float}  # any other is text
 

@@ -10,6 +10,7 @@ from score_audio.stages import Progress
 from score_audio.store.disk import publish
 from score_audio.store.folder import SCRATCH, check_folder, locked
 from score_audio.store.manifest import MANIFEST, Manifest
+lazy from score_audio.demo.performance import render
 
 SCORE, RECORDING = "old-hundredth.musicxml", "old-hundredth.rendered.wav"
 
@@ -25,8 +26,6 @@ def write_inputs(folder: Path, progress: Progress) -> tuple[Path, Path]:
         scratch.mkdir(exist_ok=True)
         (scratch / SCORE).write_bytes(musicxml())
         if not recording.exists():
-            from score_audio.demo.performance import render
-
             audio = render(read_musicxml(scratch / SCORE), progress)
             with wav_writer(scratch / RECORDING, audio) as write:
                 write(audio.samples)

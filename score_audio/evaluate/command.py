@@ -11,6 +11,8 @@ from score_audio.builtin import DEFAULT_ALIGNER, DEFAULT_SEPARATOR
 from score_audio.cli.group import hooks
 from score_audio.cli.options import with_options
 from score_audio.options import DeviceOptions
+lazy from score_audio.cli.progress import progress_bars
+lazy from score_audio.evaluate import api
 
 
 @click.command()
@@ -30,9 +32,6 @@ from score_audio.options import DeviceOptions
 @with_options(DeviceOptions)
 def evaluate(as_json: bool, **options: Any) -> None:
     """Score separators on multitracks. A FOLDER has a score and a sound file for each part, or holds such folders."""
-    from score_audio.cli.progress import progress_bars
-    from score_audio.evaluate import api
-
     with progress_bars() as progress:
         found = api.evaluate(**options, hooks=hooks(), progress=progress, notice=partial(click.echo, err=True))
     click.echo(json.dumps([*map(asdict, found.measurements)], indent=1) if as_json else found.summary())

@@ -9,7 +9,7 @@ import numpy as np
 
 from score_audio.stages import Alignment, PlayedNote
 
-Notes = Sequence[PlayedNote]
+type Notes = Sequence[PlayedNote]
 SHORTEST = 0.01  # seconds; a note that a change leaves shorter is gone
 
 

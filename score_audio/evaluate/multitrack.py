@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from os.path import commonpath
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from score_audio.plugins import Offer, Plugins
 from score_audio.score.identify import plain_words
 from score_audio.score.model import Score
 from score_audio.stages import Alignment, PlayedBar, PlayedNote, Progress, no_progress
-
-Timed = TypeVar("Timed", PlayedNote, PlayedBar)
 
 SOUND_SUFFIXES = {".wav", ".flac", ".aif", ".aiff", ".w64", ".caf", ".ogg", ".opus", ".mp3", ".m4a"}
 _MIDI_SUFFIXES = {".mid", ".midi"}
@@ -69,7 +67,7 @@ class Multitrack:
         def cut(sound: Audio) -> Audio:
             return Sum([sound], channels=whole.channels, frames=frames, start=start)
 
-        def moved(events: Sequence[Timed]) -> tuple[Timed, ...]:
+        def moved[Timed: (PlayedNote, PlayedBar)](events: Sequence[Timed]) -> tuple[Timed, ...]:
             heard = (event for event in events if event.offset > begin and event.onset < end)
             return tuple(
                 replace(e, onset=max(e.onset, begin) - begin, offset=min(e.offset, end) - begin) for e in heard
@@ -147,7 +145,7 @@ def _read_piece(name: str, folder: Path, scores: Sequence[Path], plugins: Plugin
         raise ScoreAudioError(f"{folder} has several scores ({_listed(scores)}); keep only the one that was recorded")
     score = read_score(scores[0], plugins)
     entries = _entries(folder)
-    sounds = _sounds([*entries, *(file for inner in filter(Path.is_dir, entries) for file in _entries(inner))])
+    sounds = _sounds([*entries, *(*_entries(inner) for inner in filter(Path.is_dir, entries))])
     if not sounds:
         raise ScoreAudioError(f"{folder} has no sound files; put one for each part beside the score or in a subfolder")
 

@@ -72,4 +72,4 @@ def _markdown(table: Sequence[Sequence[str]]) -> list[str]:
     head, *body = [[" ".join(cell.split()).replace("|", r"\|") for cell in row] for row in table]
     widths = [max(map(len, column)) for column in zip(head, *body, strict=True)]
     rule = ["-" * width for width in widths]
-    return [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in (head, rule, *body)]
+    return [f"| {' | '.join(map(str.ljust, row, widths, strict=True))} |" for row in (head, rule, *body)]

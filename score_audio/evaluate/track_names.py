@@ -6,14 +6,12 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import and_
 from pathlib import Path
-from typing import TypeVar
 
 from score_audio.score.identify import named_in, plain_words
 from score_audio.score.model import Part
 from score_audio.score.names import NUMERALS
 
-Words = list[str]
-Key = TypeVar("Key", str, Path)
+type Words = list[str]
 
 _NUMBERS = NUMERALS | {"first": "1", "second": "2", "third": "3", "fourth": "4"}
 
@@ -26,7 +24,7 @@ def match_tracks(parts: Sequence[Part], files: Sequence[Path]) -> dict[str, Path
 
     def settle(pairs: Sequence[tuple[str, Path]]) -> None:
         pairs = [(name, file) for name, file in pairs if name not in found and file not in found.values()]
-        uses = Counter(side for pair in pairs for side in pair)
+        uses = Counter(*pair for pair in pairs)
         found.update((name, file) for name, file in pairs if uses[name] == uses[file] == 1)
 
     settle([(name, file) for name in names for file in files if file.stem == name])
@@ -63,7 +61,7 @@ def _holds(words: Words, name: Words) -> bool:
     return f" {' '.join(name)} " in f" {' '.join(words)} "
 
 
-def _by_number(names: Mapping[Key, Words]) -> list[Key]:
+def _by_number[Key: (str, Path)](names: Mapping[Key, Words]) -> list[Key]:
     """In order of the last number that tells them all apart, since a track number comes first. Empty if none does."""
     if len(names) == 1:
         return list(names)

@@ -8,7 +8,7 @@ from score_audio.stages import Alignment, PlayedBar
 
 TOUCH = 1e-3  # seconds
 
-Onsets = dict[float, float]  # seconds, by written position in quarter notes, in rising order
+type Onsets = dict[float, float]  # seconds, by written position in quarter notes, in rising order
 
 
 def bar_onsets(alignment: Alignment) -> list[Onsets]:
@@ -34,7 +34,7 @@ def bar_tempi(alignment: Alignment) -> Iterator[float | None]:
     """
     parts = {played.part for played in alignment.notes}
     last_places: dict[int, float] = {}
-    for note in (note for part in alignment.score.parts if part.name in parts for note in part.notes):
+    for note in (*part.notes for part in alignment.score.parts if part.name in parts):
         last_places[note.bar] = max(note.quarter, last_places.get(note.bar, note.quarter))
     bars = alignment.bars
     for before, played, after, known in zip(

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 if TYPE_CHECKING:
     from torch import Tensor
 
-Matrix = NDArray[np.float32]
+type Matrix = NDArray[np.float32]
 Matrices = TypeVar("Matrices", Matrix, "Tensor")  # any leading axes count separate problems
 
 
@@ -29,7 +29,7 @@ def combs(pitches: ArrayLike, bins: int, bin_hz: float, *, spread: float = 0.008
     return np.divide(np.exp(-0.5 * np.minimum(distance**2, 24)), partial, dtype=np.float32)
 
 
-def fit(
+def fit(  # noqa: UP047, for the separator shares this type variable
     magnitude: Matrices, templates: Matrices, gains: Matrices, *, rounds: int, learn_templates: bool = True
 ) -> tuple[Matrices, Matrices]:
     """Fit magnitude (frames, bins) ≈ gains (frames, k) @ templates (k, bins) by KL divergence.

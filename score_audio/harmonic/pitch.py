@@ -8,7 +8,7 @@ from scipy import fft
 from score_audio.audio.spectra import hann
 from score_audio.harmonic.nmf import hertz
 
-Curve = NDArray[np.float32]  # a value per frame
+type Curve = NDArray[np.float32]  # a value per frame
 
 
 def track_pitch(signal: NDArray[np.float32], rate: int, hop: int, *, low: float, high: float) -> tuple[Curve, Curve]:

@@ -8,7 +8,7 @@ from score_audio.score.instruments import INSTRUMENTS, UNKNOWN
 from score_audio.score.model import Part, Score
 from score_audio.score.names import find_part, part_names, slug
 
-Groups = dict[str, tuple[str, ...]]  # the parts in each stem, by its name; both in score order
+type Groups = dict[str, tuple[str, ...]]  # the parts in each stem, by its name; both in score order
 
 FAMILIES = ("strings", "woodwind", "brass")
 OTHER = "other"

@@ -106,7 +106,7 @@ def _assignments(score: Score, options: RunOptions, bars: Passage | None) -> lis
 def _stems(score: Score, options: RunOptions, assigned: set[str]) -> tuple[Groups, Groups]:
     """The stems to write, and those to leave out of each play-along recording."""
     grouping = Grouping(score, options["stems"], options["group"])
-    only = {part for typed in options["only"] for part in grouping.select(typed)}
+    only = {*grouping.select(typed) for typed in options["only"]}
     minus = {typed: grouping.select(typed) for typed in options["minus"]}
     groups = grouping.groups(apart=[only, *minus.values()], alone=assigned)
     if only:

@@ -10,7 +10,7 @@ from score_audio.project import input_file
 from score_audio.store.cache import SIDE_RESULTS, digest, planned
 from score_audio.store.manifest import Manifest, Record
 
-Plan = dict[str, Record]  # by stage name
+type Plan = dict[str, Record]  # by stage name
 
 
 def make_plan(job: Job, inputs: Manifest) -> Plan:

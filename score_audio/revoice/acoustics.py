@@ -19,7 +19,7 @@ from score_audio.harmonic.nmf import hertz
 from score_audio.revoice.room import LIGHT_ROOM, Room
 from score_audio.stages import Ensemble, PlayedNote
 
-Curve = NDArray[np.float64]
+type Curve = NDArray[np.floating]
 
 WINDOW, STEP = 0.093, 0.031  # seconds
 BEFORE, AFTER = 8, 26  # frames either side of a note's end

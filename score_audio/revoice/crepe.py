@@ -63,4 +63,5 @@ def _decode(salience: NDArray[np.float32]) -> tuple[Curve, Curve]:
     """Not torchcrepe's own decoding, which adds random dither: the same input must give the same notes."""
     bins = np.arange(salience.shape[1])
     near = salience * (np.abs(bins - salience.argmax(axis=1, keepdims=True)) <= REACH)
-    return LOWEST_PITCH + near @ bins / (near.sum(axis=1) + 1e-20) / BINS_PER_SEMITONE, salience.max(axis=1)
+    pitch = LOWEST_PITCH + near @ bins / (near.sum(axis=1) + 1e-20) / BINS_PER_SEMITONE
+    return pitch.astype(np.float32), salience.max(axis=1)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import convolve1d
 
-Array = NDArray[np.float32]
+type Array = NDArray[np.float32]
 
 FRAME_SECONDS = 512 / 44100
 PARTIALS = 64

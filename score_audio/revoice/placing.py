@@ -13,7 +13,7 @@ from score_audio.revoice.position import measure_position
 from score_audio.revoice.room import Room, reverberate, room_response
 from score_audio.stages import Progress
 
-Power = NDArray[np.floating]  # (channels, frames)
+type Power = NDArray[np.floating]  # (channels, frames)
 
 # The first ride follows the player's dynamics. The slower ones put right what its smoothing and its limit leave.
 RIDES = ((AVERAGE_FRAMES, 10), (3 * AVERAGE_FRAMES, 4), (9 * AVERAGE_FRAMES, 2))  # frames, and the most dB

@@ -18,8 +18,8 @@ from score_audio.weights.devices import current_device
 CONTEXT = 32  # frames
 FRAME_MULTIPLE = 64  # so that shapes recur: torch builds its kernels anew for each
 
-Bend = Callable[[FrameNote, int], Array]  # (note, semitones that it was moved) -> the old player's pitch contour
-Sound = tuple[int, Array]  # its first sample's position, and its samples
+type Bend = Callable[[FrameNote, int], Array]  # (note, semitones that it was moved) -> the old player's pitch contour
+type Sound = tuple[int, Array]  # its first sample's position, and its samples
 
 
 class Cue(NamedTuple):

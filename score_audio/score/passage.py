@@ -7,13 +7,11 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TypeVar
 
 from score_audio.errors import ScoreAudioError
 from score_audio.score.model import Score
 
-Visit = tuple[int, int]  # (index into Score.bars, pass number from 1)
-T = TypeVar("T", int, Visit)
+type Visit = tuple[int, int]  # (index into Score.bars, pass number from 1)
 
 _DASH = re.compile(r"[-‐‒–—−]")
 _BAR = re.compile(r"(?P<number>[^@,;]+)(?:@(?P<pass>[0-9]{1,4}))?")
@@ -34,7 +32,7 @@ class Passage:
         return self.touches(bar) if self.visits is None else _among((bar, pass_number), self.visits)
 
 
-def _among(item: T, ascending: tuple[T, ...]) -> bool:
+def _among[T: (int, Visit)](item: T, ascending: tuple[T, ...]) -> bool:
     place = bisect_left(ascending, item)
     return ascending[place : place + 1] == (item,)
 

@@ -12,7 +12,7 @@ from score_audio.score.seating import end, seats, without_legato_overlaps
 from score_audio.score.top_line import top_line
 from score_audio.score.walk import ROUNDING
 
-Line = Sequence[tuple[Note, Note]]  # one player's notes, in order: the one that each comes from, and as they play it
+type Line = Sequence[tuple[Note, Note]]  # one player's notes, in order: each one's source, and as they play it
 
 BLOWN: dict[Articulation, Articulation] = {"tremolo": "sustain", "pizzicato": "short"}
 PLAYED_REST = 0.5  # quarters; a shorter gap between played notes is articulation, not a rest

@@ -29,7 +29,7 @@ _STATED_STEPS = {"half": 1, "whole": 2}
 _SLOWEST_ROLL = 0.125  # quarters: three beams or more mean as fast as possible
 _LETTERS = "".join(STEPS)
 
-Chord = Sequence[Event]
+type Chord = Sequence[Event]
 
 
 def read_ornaments(

@@ -147,7 +147,7 @@ class OutputFolder:
         for name in leaving:
             (self.path / name).unlink(missing_ok=True)
         # Also those that a killed run emptied.
-        names = [name for stage in stages for name in self.manifest.stages[stage].files]
+        names = [*self.manifest.stages[stage].files for stage in stages]
         remove_if_empty(sorted({self.path / up for name in names for up in Path(name).parents[:-1]}, reverse=True))
         if leaving:
             sync_folders(self.path, leaving)

@@ -16,7 +16,7 @@ from score_audio.score.passage import Passage
 from score_audio.separate.audibility import Meter
 from score_audio.stages import Alignment, Progress, Separator, share
 
-Span = tuple[int, int]  # samples
+type Span = tuple[int, int]  # samples
 
 BEFORE, AFTER = 0.25, 1.0  # seconds separated around a passage, for its first attack and its last ring
 FADE = 0.05  # seconds, within those margins

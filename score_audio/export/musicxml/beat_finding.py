@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from score_audio.export.musicxml.rhythm import DIVISIONS, beat_length
 
-Floats = NDArray[np.float64]
-Metre = tuple[int, int]
+type Floats = NDArray[np.float64]
+type Metre = tuple[int, int]
 
 PACES = 60 / np.geomspace(40, 220, 44)  # seconds a quarter note
 USUAL_PACE, PACE_PULL = 0.6, 1.0  # the cost per onset of its squared logarithmic distance from that

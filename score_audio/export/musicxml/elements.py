@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 from functools import cache
-from typing import TypeAlias, cast
+from typing import cast
 
 from lxml import etree
 
-Element: TypeAlias = etree._Element
+type Element = etree._Element
 
 ORDER = {
     "note": "grace cue chord pitch unpitched rest duration tie instrument footnote level voice type dot accidental "

@@ -56,7 +56,7 @@ def drop_technique(part: Element, old: str, new: Instrument, notes: Mapping[Elem
         for measure in part.findall("measure"):
             for chord in chords(measure):
                 if not any(note in notes and notes[note][1].ornament for note in chord):  # a measured one is played
-                    remove(mark for note in chord for mark in select(note, ROLL))
+                    remove(*select(note, ROLL) for note in chord)
 
 
 def deal_ornaments(part: Element, notes: Mapping[Element, tuple[Note, Note]]) -> None:
@@ -65,7 +65,7 @@ def deal_ornaments(part: Element, notes: Mapping[Element, tuple[Note, Note]]) ->
         for chord in chords(measure):
             own = [note for note in chord if note in notes]
             if 0 < len(own) < len(chord):
-                remove(signs := [sign for note in chord for sign in note.findall("notations/ornaments")])
+                remove(signs := [*note.findall("notations/ornaments") for note in chord])
                 if any(notes[note][1].ornament or notes[note][1].articulation == "tremolo" for note in own):
                     notations(own[0]).extend(signs)
 

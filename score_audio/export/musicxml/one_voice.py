@@ -16,7 +16,7 @@ from score_audio.score.seating import end
 from score_audio.score.spelling import NOTE_VALUES
 from score_audio.score.walk import ROUNDING, Event, number, walk_events
 
-Played = Mapping[Element, tuple[Note, Sequence[Note]]]  # each <note>'s old note, and what is played of that
+type Played = Mapping[Element, tuple[Note, Sequence[Note]]]  # each <note>'s old note, and what is played of that
 
 TIES = "tie[@type='{0}'] | notations/tied[@type='{0}']"
 ALTERNATION = "notations/ornaments/tremolo[@type='start' or @type='stop']"
@@ -142,11 +142,10 @@ def _notes(
 ) -> Iterator[tuple[Element, Fraction, Fraction, Piece | None]]:
     """The voice's <note> elements, as yet with no <duration>, and their places. A rest has no piece."""
     alternating = [
-        piece
+        *pair
         for pair in pairwise(pieces)
         if [mark.get("type") for one in pair for mark in select(one.element, ALTERNATION) if one.whole]
         == ["start", "stop"]
-        for piece in pair
     ]
     position = Fraction(0)
     for piece in [*pieces, None]:

@@ -43,7 +43,7 @@ class Grid:
 
     def __init__(self, bars: Sequence[Bar], notes: Sequence[Note]) -> None:
         self.in_bar = [_beats(index, bar) for index, bar in enumerate(bars)]
-        self._beats = [beat for beats in self.in_bar for beat in beats]
+        self._beats = [*beats for beats in self.in_bar]
         onsets = defaultdict(set)
         for note in notes:
             onsets[self.beat_at(note.quarter * DIVISIONS).start].add(note.quarter * DIVISIONS)

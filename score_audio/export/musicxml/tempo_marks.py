@@ -28,7 +28,7 @@ def mark_tempi(root: Element, bars: Sequence[Bar], seconds: Mapping[int, float])
     stated = {
         index: found
         for index, measures in enumerate(zip(*staves, strict=False))
-        if (found := [mark for measure in measures for mark in select(measure, ".//sound[@tempo] | .//metronome")])
+        if (found := [*select(measure, ".//sound[@tempo] | .//metronome") for measure in measures])
     }
     for run in _steady_runs(bars, seconds, set(stated)):
         tempo = 60 * sum(bars[bar].length for bar in run) / sum(seconds[bar] for bar in run)

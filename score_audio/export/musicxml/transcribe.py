@@ -41,8 +41,8 @@ def transcribe_changes(
 ) -> tuple[Element, dict[Part, Element]]:
     """The rewritten score, and a spare <part> for each new player."""
     score, changes = reassignment.score, reassignment.changes
-    players = [player for change in changes for player in change.players]
-    successors = [player for change in changes if change.assignment.replaces_part for player in change.players]
+    players = [*change.players for change in changes]
+    successors = [*change.players for change in changes if change.assignment.replaces_part]
     parts = [part for part in score.parts if part not in players or part in successors]
     for player in (part for part in score.parts if part not in parts):
         parts.insert(seat([part.instrument for part in parts], player.instrument), player)

@@ -49,7 +49,7 @@ def beat_of(bar: Bar) -> Fraction:
 def tuplets(edges: Collection[Fraction], bar: Bar) -> list[Tuplet]:
     """Those that a voice needs whose notes and rests begin at `edges`. None is longer than a quarter."""
     unit = Fraction(4, max(bar.metre[1], 4))
-    return [one for index in range(ceil(max(edges) / unit)) for one in _within(index * unit, (index + 1) * unit, edges)]
+    return [*_within(index * unit, (index + 1) * unit, edges) for index in range(ceil(max(edges) / unit))]
 
 
 def _within(start: Fraction, stop: Fraction, edges: Collection[Fraction]) -> Iterator[Tuplet]:
@@ -66,7 +66,7 @@ def _within(start: Fraction, stop: Fraction, edges: Collection[Fraction]) -> Ite
 def values(start: Fraction, stop: Fraction, groups: Collection[Tuplet], bar: Bar) -> Iterator[Value]:
     """What is tied together to write a length. A value that crosses a beat starts on one."""
     beat = beat_of(bar)
-    cuts = {ceil(start / beat) * beat, *(edge for group in groups for edge in group[:2])}
+    cuts = {ceil(start / beat) * beat, *(*group[:2] for group in groups)}
     if beat != 1:  # or a half note would hide a dotted beat
         cuts.add(stop // beat * beat)
     for left, right in pairwise(sorted({start, stop, *(cut for cut in cuts if start < cut < stop)})):

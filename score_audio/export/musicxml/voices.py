@@ -7,7 +7,7 @@ from score_audio.export.musicxml.elements import Element, chords, drop, make, no
 from score_audio.score.model import Bar
 from score_audio.score.spelling import NOTE_TYPES
 
-Voice = list[list[Element]]  # its chords
+type Voice = list[list[Element]]  # its chords
 
 # What one note of a chord carries for all of them.
 SHARED = "beam | lyric"
@@ -43,7 +43,7 @@ def keep_only(measure: Element, kept: Collection[Element], bar: Bar) -> None:
             heads = [_thin(chord, kept) for chord in voice]
             for group in beams:
                 _mend_beam([heads[position] for position in group])
-            for note in (note for chord in voice for note in chord):
+            for note in (*chord for chord in voice):
                 drop(note, "voice")
                 put(note, make("voice", 4 * (int(staff) - 1) + index + 1))
                 if note.find("rest") is not None:

@@ -93,7 +93,7 @@ def _measure(picture: Element, staves: dict[str, range], engraving: Engraving) -
             engraving.bars[bar[1]] = EngravedBar(
                 len(engraving.systems), round(min(ends), 4), round(max(ends), 4), places
             )
-    lines = {name: [y for staff in own for y in heights[staff]] for name, own in staves.items()}
+    lines = {name: [*heights[staff] for staff in own] for name, own in staves.items()}
     engraving.systems.append(System(width, height, {name: (min(ys), max(ys)) for name, ys in lines.items() if ys}))
 
 

@@ -122,7 +122,7 @@ def _words(change: Change, original: Take) -> str:
 
 def _new_instrument(project: Project, handover: Handover, old: Track, media: Media) -> Track:
     path, instrument = project.revoiced[handover.part, handover.instrument], INSTRUMENTS[handover.instrument]
-    notes = [new for change in handover.changes for moved in change.moves.values() for new in moved]
+    notes = [*moved for change in handover.changes for moved in change.moves.values()]
     bars = range(len(project.score.bars))
     assert instrument.amateur  # as every playable one has
     return Track(
