@@ -199,13 +199,22 @@ def test_reaper_projects_run_on_the_workers_and_those_with_one_edit_take_turns(d
     assert os.getpid() not in loads and len(set(loads)) == len(loads)
 
 
+def test_a_job_from_a_script_may_use_its_lazy_imports():
+    script = (
+        "lazy from fractions import Fraction\n"
+        "from score_audio import BatchJob, run_batch\n"
+        "run_batch([BatchJob('a', lambda _: [str(Fraction(2, 6))])], workers=1, told=print)"
+    )
+    assert "1/3" in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+
+
 def test_a_batch_outlives_any_fault_but_stops_when_interrupted():
     def interrupt(_):
         raise KeyboardInterrupt
 
     told, works = [], {"a": lambda _: 1 / 0, "b": lambda _: ["fine"], "c": interrupt, "d": lambda _: ["late"]}
     with pytest.raises(KeyboardInterrupt):
-        run_batch(map(BatchJob, works, works.values()), workers=0, told=told.append)
+        run_batch(map(BatchJob, works, works.values(), strict=True), workers=0, told=told.append)
     assert [(outcome.name, outcome.status) for outcome in told] == [("a", "failed"), ("b", "done")]
 
 

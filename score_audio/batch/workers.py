@@ -3,6 +3,7 @@
 The usual process pools fail every job when one process dies, and cannot start inside a Dask worker.
 """
 
+import io
 import os
 import pickle
 import signal
@@ -10,7 +11,10 @@ import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from operator import getitem
 from subprocess import PIPE
+from types import LazyImportType
+from typing import Any
 
 import cloudpickle
 import psutil
@@ -44,7 +48,7 @@ class Workers:
                 process.stdin.write(message)
                 process.stdin.flush()
                 return pickle.load(process.stdout)
-            except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            except EOFError, OSError, ValueError, pickle.UnpicklingError:
                 how = _cause_of_death(process.wait())
                 with self._lock:
                     self._processes.pop(threading.get_ident(), None)
@@ -55,7 +59,7 @@ class Workers:
         """Return once the processes, and any programs that they started, are gone."""
         with self._lock:
             self._stopped, processes, self._processes = True, list(self._processes.values()), {}
-        programs = [program for process in processes for program in offspring(process)]
+        programs = [*offspring(process) for process in processes]
         try:
             for process in processes:
                 with suppress(psutil.NoSuchProcess):
@@ -81,7 +85,16 @@ class Workers:
 
 def packed(value: BatchJob | Sequence[object]) -> bytes:
     """For `Workers`. Plain pickle would refuse a function or class from the caller's own script."""
-    return cloudpickle.dumps(value)
+    _Pickler(file := io.BytesIO()).dump(value)
+    return file.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: object) -> Any:
+        """A script's function comes with the globals that it uses, and cloudpickle refuses a `lazy import`."""
+        if isinstance(value, LazyImportType):
+            return getitem, ([value.resolve()], 0)
+        return super().reducer_override(value)
 
 
 def _clear_up(process: psutil.Popen) -> None:
