@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class ScoreAudioError(Exception):
@@ -21,3 +22,12 @@ def file_errors() -> Iterator[None]:
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         raise ScoreAudioError(f"{cause}; check the path, its permissions and the room on its disk") from error
+
+
+def exists(path: Path) -> bool:
+    """Raises where the system will not say. `Path.exists` would call a file in a forbidden folder missing."""
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return False
+    return True

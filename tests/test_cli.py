@@ -161,6 +161,17 @@ def test_bad_input_gets_one_line_and_changes_nothing(job, tmp_path, line, messag
     assert contents(tmp_path) == before and not job.out.exists()
 
 
+@pytest.mark.parametrize("line", ["inspect locked/hymn.musicxml", "export midi locked", "batch locked/jobs.csv"])
+def test_a_file_in_a_forbidden_folder_is_not_called_missing(monkeypatch, line):
+    def stat(path, *, real=os.stat, **options):  # modes do not stop root
+        if Path(str(path)).parent.name == "locked":
+            raise PermissionError(13, "Permission denied", str(path))
+        return real(path, **options)
+
+    monkeypatch.setattr(os, "stat", stat)
+    assert "Permission denied; check the path" in invoke(line).stderr
+
+
 def test_an_unwritable_folder_is_refused(monkeypatch):
     monkeypatch.setattr(os, "access", lambda _path, mode: not mode & os.W_OK)  # modes do not stop root
     assert "cannot write in" in invoke("align hymn.musicxml hymn.wav -o out").stderr

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from score_audio.batch.cells import cell_value, path_in
-from score_audio.errors import ScoreAudioError
+from score_audio.errors import ScoreAudioError, exists
 from score_audio.options import RunOptions, Texts, complete, listed
 from score_audio.spreadsheet import read_rows, read_text
 
@@ -40,7 +40,7 @@ class Entry:
 
 def read_jobs(path: Path) -> list[Entry]:
     """What is wrong with one job is its `fault`. What is wrong with the whole is raised."""
-    if not path.is_file():
+    if not (exists(path) and path.is_file()):
         raise ScoreAudioError(f"no manifest {path}; name a CSV or TOML file that lists the jobs")
     if path.stat().st_size > LARGEST:
         raise ScoreAudioError(f"{path} is over {LARGEST // 10**6} MB; name a CSV or TOML list of jobs, or split it")

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from score_audio.errors import ScoreAudioError
+from score_audio.errors import ScoreAudioError, exists
 from score_audio.options import InspectOptions
 from score_audio.plugins import Plugins
 from score_audio.score.corrections import correct_instruments, only_movement
@@ -11,7 +11,7 @@ from score_audio.score.model import Score
 
 
 def check_file(path: Path, role: str) -> None:
-    if not path.exists():
+    if not exists(path):
         raise ScoreAudioError(f"the {role} {path} does not exist; check the path")
     if not path.is_file():
         raise ScoreAudioError(f"the {role} {path} is not a file; name the {role}'s own file")

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel
 
-from score_audio.errors import ScoreAudioError
+from score_audio.errors import ScoreAudioError, exists
 from score_audio.hashing import checksum, sha256
 
 FORMAT = 1
@@ -80,7 +80,7 @@ class Manifest(_Header):
     @classmethod
     def read(cls, folder: Path) -> Self:
         path = folder / MANIFEST
-        if not path.is_file():
+        if not (exists(path) and path.is_file()):
             raise ScoreAudioError(f"{folder} has no {MANIFEST}; name a folder that score-audio has written")
         try:
             content = json.loads(path.read_bytes())
