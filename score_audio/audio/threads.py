@@ -5,10 +5,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Done = TypeVar("Done")
 
 
 def cores() -> int:
@@ -17,7 +13,7 @@ def cores() -> int:
     return max(int(stated), 1) if stated.isdecimal() else os.cpu_count() or 1
 
 
-def in_threads(work: Callable[[Item], Done], items: Iterable[Item], threads: int) -> Generator[Done]:  # noqa: UP047
+def in_threads[Item, Done](work: Callable[[Item], Done], items: Iterable[Item], threads: int) -> Generator[Done]:
     """The results in order. Only the calling thread draws on `items`, so they may be read from a file."""
     waiting = deque[Future[Done]]()
     with ThreadPoolExecutor(threads) as pool:

@@ -24,7 +24,7 @@ def habits(controls: Controls, notes: Sequence[FrameNote]) -> NDArray[np.float64
         curves = [curve[max(0, note.onset) : max(0, note.offset)] for curve in (controls.bend, level)]
         if len(curves[0]) >= SHORTEST:
             rows.append([(vibrato_depth(c), np.median(np.abs(np.diff(c, 2))), drift(c[6:-6]).std()) for c in curves])
-    return np.log(np.reshape(rows, (-1, 2, 3)) + np.array([[0.5], [0.05]])).reshape(-1, HABITS)
+    return np.log(np.array(rows).reshape(-1, 2, 3) + np.array([[0.5], [0.05]])).reshape(-1, HABITS)
 
 
 class Judge:

@@ -57,8 +57,8 @@ def worded_prompts(rng: np.random.Generator, vocabulary: list[str]) -> Iterator[
 
     while True:
         name = NAMES[rng.integers(len(NAMES))]
-        loud = rng.choice(list(LOUDNESS)) if rng.random() < 0.55 else 0
-        articulation = rng.choice(list(ARTICULATION)) if rng.random() < 0.5 else None
+        loud = float(rng.choice(list(LOUDNESS))) if rng.random() < 0.55 else 0
+        articulation = str(rng.choice(list(ARTICULATION))) if rng.random() < 0.5 else None
         words = [pick(OTHER_WORDS) for _ in range(rng.integers(0 if loud or articulation else 1, 3))]
         words += [pick(LOUDNESS[loud]) for _ in range(1 + (rng.random() < 0.2))] if loud else []
         words += [pick(ARTICULATION[articulation])] if articulation else []

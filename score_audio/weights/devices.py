@@ -16,7 +16,7 @@ from functools import cache, cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from score_audio.audio.threads import Done, Item, in_threads
+from score_audio.audio.threads import in_threads
 from score_audio.errors import ScoreAudioError
 from score_audio.weights.memory import memory_reused
 
@@ -104,7 +104,7 @@ class Batcher:
 
     size: int
 
-    def map(self, work: Callable[[list[Item]], Iterable[Done]], items: Iterable[Item]) -> Iterator[Done]:
+    def map[Item, Done](self, work: Callable[[list[Item]], Iterable[Done]], items: Iterable[Item]) -> Iterator[Done]:
         """The results of `work` on consecutive batches. A batch may be tried again, so `work` must not change it."""
         coming, waiting = iter(items), list[Item]()
         while waiting := waiting + list(islice(coming, max(0, self.size - len(waiting)))):
@@ -117,13 +117,13 @@ class Batcher:
             waiting = waiting[len(batch) :]
             yield from results
 
-    def map_ahead(
+    def map_ahead[Item, Done](
         self,
         work: Callable[[list[Item]], Iterable[Done]],
         items: Iterable[Item],
         device: "torch.device",
         most_threads: int = MOST_THREADS,
-    ) -> Generator[Done, None, None]:
+    ) -> Generator[Done]:
         """The same, but worked on in other threads while the caller makes the next items and uses the results."""
         import torch
 
