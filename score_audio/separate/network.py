@@ -27,6 +27,7 @@ from score_audio.separate.tokens import (
 from score_audio.weights.networks import zeroed
 
 BAND_STRIDE = 2  # the band path runs at half the frame rate
+CACHED = 100_000  # values that a block takes at a time on a CPU, so that they stay in its cache
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,25 @@ class DualAxisBlock(nn.Module):
 
     def forward(self, state: Tensor, dilation: int, behind: Tensor, ahead: Tensor) -> Tensor:
         """`behind` and `ahead` count the steps either side that belong to the same note or sound."""
-        seen = layer_norm(state, state.shape[-1:]).to(state.dtype)
-        across = self.spread(silu(self.gather(seen.flatten(1)))).view(seen.shape)
-        before = seen.roll(dilation, 0) * (behind >= dilation).to(seen.dtype)[:, None, None]
-        after = seen.roll(-dilation, 0) * (ahead >= dilation).to(seen.dtype)[:, None, None]
-        gate, value = self.along(torch.cat([before, seen, after], -1)).chunk(2, -1)
-        return state + self.out(silu(gate + across) * value)
+        count, steps = len(state), torch.arange(len(state), device=state.device)
+        seen = pad(layer_norm(state, state.shape[-1:]).to(state.dtype), (0, 0, 0, 0, 0, 1))  # and a step of zeros
+        before = torch.where(behind >= dilation, steps - dilation, count)
+        after = torch.where(ahead >= dilation, steps + dilation, count)
+        taps = self.along.weight.to(state.dtype).T.chunk(3)
+
+        def mixed(state: Tensor, own: Tensor, before: Tensor, after: Tensor) -> Tensor:
+            both = self.along.bias.addmm(own.flatten(0, 1), taps[1])
+            for neighbours, tap in ((before, taps[0]), (after, taps[2])):
+                both.addmm_(seen.index_select(0, neighbours).flatten(0, 1), tap)
+            gate, value = both.view(*own.shape[:2], -1).chunk(2, -1)
+            across = self.spread(silu(self.gather(own.flatten(1)))).view(own.shape)
+            return state + self.out(silu(across.add_(gate)) * value)
+
+        whole = state, seen[:-1], before, after
+        if state.requires_grad or not state.is_cpu:
+            return mixed(*whole)
+        pieces = zip(*(one.split(CACHED // state[0].numel()) for one in whole), strict=True)
+        return torch.cat([mixed(*piece) for piece in pieces])
 
 
 class BandEncoder(nn.Module):
