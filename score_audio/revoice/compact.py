@@ -23,7 +23,7 @@ class CompactRevoicer(Follower):
 
     @cached_property
     def version(self) -> str:
-        return f"compact-6-{weights.fingerprint(self.path)}"
+        return f"compact-7-{weights.fingerprint(self.path)}"
 
     @cached_property
     def network(self) -> "Generator":

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from math import atan, cos, log, sin
+from math import atan, cos, sin
 from typing import NamedTuple
 
 import torch
@@ -19,8 +19,8 @@ LIBRARY_SLOTS = 32
 SOURCES = (LIBRARY_SLOTS, 3, 4, 2)
 RESPONSE_POINTS = 360  # a third of a semitone apart, from MIDI pitch 18 (23 Hz)
 REACHES = (1, 3, 10, 40)
-SAMPLING_SIGMAS = (40, 6, 2, 0.9, 0.45, 0.22, 0.1, 0.04)
-GUIDED_SIGMAS, GUIDANCE = (6, 2, 0.9), 0.8  # where the instrument is decided; each guided step costs two
+SAMPLING_SIGMAS = (20, 2, 0.8, 0.33, 0.13, 0.05)
+GUIDED_STEP, GUIDANCE = 1, 1.8  # where the instrument is decided; a guided step costs two
 # The upper partials alone. Exaggerating the rest would starve a horn of its fundamental, and add hiss and wobble.
 GUIDED_VALUES = slice(4, 2 + PARTIALS)
 # Real notes' spectra differ by player, microphone and room, and a line has one of each: so much of that is left out.
@@ -181,26 +181,23 @@ class Generator(nn.Module):
         return encoded.typical - latent, velocity - (kept * noise - added * departure)
 
     def sample(self, noise: Tensor, given: Conditions, scales: Scales = ADATT) -> Tensor:
-        """Second-order multistep sampling, which loses less of the small fluctuations than DDIM does in few steps.
+        """Adams-Bashforth steps in the angle, which lose less of the small fluctuations than as few of DDIM's.
 
         Classifier-free guidance leads away from what would be played with no prompt.
         """
-        blank = given._replace(text=torch.zeros_like(given.text))
-        encoded, unprompted = self.encode(given, scales), self.encode(blank, scales)
-
-        def denoise(state: Tensor, sigma: float, encoded: Encoded) -> Tensor:
-            angle = atan(sigma)
-            noisy = (state - encoded.typical) * cos(angle)
-            velocity = self.velocity(noisy, state.new_full((len(state),), angle), encoded)
-            return encoded.typical + cos(angle) * noisy - sin(angle) * velocity
-
+        encoded = self.encode(given, scales)
+        unprompted = self.encode(given._replace(text=torch.zeros_like(given.text)), scales)
+        apart = encoded.typical - unprompted.typical
         noise = noise - SAME_PLAYER * pad(note_averages(noise[..., 2:], given.extent)[-1], (2, 0))
-        state, earlier = encoded.typical + noise * SAMPLING_SIGMAS[0], None
-        for sigma, following in pairwise(SAMPLING_SIGMAS):
-            clean, step = denoise(state, sigma, encoded), log(sigma / following)
-            if sigma in GUIDED_SIGMAS:
-                lead = (clean - denoise(state, sigma, unprompted))[..., GUIDED_VALUES]
-                clean[..., GUIDED_VALUES] += GUIDANCE * lead
-            aim = clean if earlier is None else clean + (clean - earlier[0]) * step / (2 * earlier[1])
-            state, earlier = torch.lerp(aim, state, following / sigma), (clean, step)
-        return denoise(state, SAMPLING_SIGMAS[-1], encoded)
+        angles = [atan(sigma) for sigma in SAMPLING_SIGMAS]
+        state, earlier = noise * sin(angles[0]), None
+        for index, (angle, following) in enumerate(pairwise([*angles, 0])):
+            now = state.new_full((len(state),), angle)
+            velocity = self.velocity(state, now, encoded)
+            if index == GUIDED_STEP:
+                blank = self.velocity(state + cos(angle) * apart, now, unprompted)
+                velocity[..., GUIDED_VALUES] += GUIDANCE * (velocity - blank - sin(angle) * apart)[..., GUIDED_VALUES]
+            step = following - angle
+            aim = velocity + (velocity - earlier[0]) * (step / (2 * earlier[1])) if earlier and following else velocity
+            state, earlier = state + step * aim, (velocity, step)
+        return encoded.typical + state
