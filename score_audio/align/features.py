@@ -1,7 +1,7 @@
 """What a recording and a score are compared by: the harmony that sounds, and the pitches that begin."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy.ndimage import convolve1d, maximum_filter1d, uniform_filter1d
@@ -9,8 +9,9 @@ from scipy.ndimage import convolve1d, maximum_filter1d, uniform_filter1d
 from score_audio.align import spectrogram
 from score_audio.align.spectrogram import RATE, passages
 from score_audio.align.written import Floats, Indices
-from score_audio.audio.source import Audio
+from score_audio.audio.source import Audio, Block
 from score_audio.audio.spectra import Grid
+from score_audio.audio.threads import on_all_cores
 from score_audio.errors import ScoreAudioError
 from score_audio.harmonic.nmf import Matrix, combs, hertz
 from score_audio.harmonic.tuning import peaks, tuning_curve, tuning_votes
@@ -39,7 +40,7 @@ def measure_tuning(audio: Audio, progress: Progress) -> Tuning:
     """The recording's tuning, up to whole semitones."""
     votes = np.concatenate(
         [
-            tuning_votes(peaks(spectrogram.magnitude(audio, TUNING, first, last), TUNING.bin_hz))
+            tuning_votes(peaks(spectrogram.magnitude(TUNING.samples(audio, first, last), TUNING), TUNING.bin_hz))
             for first, last in passages(audio, TUNING, progress)
         ]
     )
@@ -61,10 +62,16 @@ def band_powers(audio: Audio, tuning: Tuning, progress: Progress) -> tuple[Matri
     """Power (frames, bands and spares) in each semitone, through the long and the short window."""
     pitches = np.arange(BANDS[0] - SPARE, BANDS[-1] + SPARE + 1)
     long, short = np.empty((2, LONG.count(audio.frames), len(pitches)), np.float32)
-    for first, last in passages(audio, LONG, progress):
+
+    def fill(power: Matrix, grid: Grid, first: int, last: int, samples: Block) -> None:
         tuned = pitches + tuning.at((first + last) / 2 * FRAME) / 100
-        for grid, power in ((LONG, long), (SHORT, short)):
-            power[first:last] = spectrogram.power(audio, grid, first, last) @ _filterbank(grid, tuned)
+        power[first:last] = spectrogram.power(samples, grid) @ _filterbank(grid, tuned)
+
+    on_all_cores(
+        partial(fill, power, grid, first, last, grid.samples(audio, first, last))
+        for first, last in passages(audio, LONG, progress)
+        for grid, power in ((LONG, long), (SHORT, short))
+    )
     # Even out soft and loud passages, but do not raise silence.
     level = maximum_filter1d(long.sum(axis=1), round(2 / FRAME))
     level = uniform_filter1d(level, round(1 / FRAME)).clip(0) + 1e-4 * np.percentile(level, 95) + 1e-7 * level.max()

@@ -1,6 +1,8 @@
 """The second step: each note of each part is timed and tuned separately, a stretch of the recording at a time."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,8 +11,9 @@ from score_audio.align import confidence, edges, intonation, spectrogram
 from score_audio.align.features import Tuning
 from score_audio.align.gains import BINS, FREE, GRID, Gains, Notes
 from score_audio.align.performance import Performance
-from score_audio.align.written import Floats, Written
-from score_audio.audio.source import Audio
+from score_audio.align.written import Floats, Indices, Written
+from score_audio.audio.source import Audio, Block
+from score_audio.audio.threads import on_all_cores
 from score_audio.harmonic.nmf import Matrix
 from score_audio.stages import Progress
 
@@ -29,21 +32,29 @@ def time_notes(
     expected = Notes(part, pitch, played.onset / FRAME, played.offset / FRAME, tuning.at(played.onset), leeway)
     timed = expected.take(np.arange(len(part)))
     count = GRID.count(audio.frames)
-    for start, stop in pairwise(np.linspace(0, count, -(-count // CHUNK) + 1).astype(int)):
-        first, last = max(start - CONTEXT, 0), min(stop + CONTEXT, count)
-        rows = np.flatnonzero(written.pitched[played.note] & (expected.offset >= first) & (expected.onset < last))
-        if len(rows):
-            magnitude = spectrogram.magnitude(audio, GRID, first, last)[:, :BINS]
-            found, their_signs = _time_chunk(
-                magnitude / (magnitude.mean() + 1e-20), expected.take(rows, first), played.take(rows)
-            )
-            begins = (expected.onset[rows] >= start) & (expected.onset[rows] < stop)
-            ends = (expected.offset[rows] >= start) & (expected.offset[rows] < stop)
-            timed.onset[rows[begins]] = found.onset[begins] + first
-            timed.offset[rows[ends]] = found.offset[ends] + first
-            timed.cents[rows[begins]] = found.cents[begins]
-            signs[rows[begins]] = their_signs[begins]
-        progress(stop / count)
+
+    def fill(start: int, stop: int, first: int, rows: Indices, samples: Block) -> None:
+        """Only the edges that lie in this chunk, so that chunks can be worked on at once."""
+        magnitude = spectrogram.magnitude(samples, GRID)[:, :BINS]
+        found, their_signs = _time_chunk(
+            magnitude / (magnitude.mean() + 1e-20), expected.take(rows, first), played.take(rows)
+        )
+        begins = (expected.onset[rows] >= start) & (expected.onset[rows] < stop)
+        ends = (expected.offset[rows] >= start) & (expected.offset[rows] < stop)
+        timed.onset[rows[begins]] = found.onset[begins] + first
+        timed.offset[rows[ends]] = found.offset[ends] + first
+        timed.cents[rows[begins]] = found.cents[begins]
+        signs[rows[begins]] = their_signs[begins]
+
+    def chunks() -> Iterator[Callable[[], None]]:
+        for start, stop in pairwise(np.linspace(0, count, -(-count // CHUNK) + 1).astype(int)):
+            first, last = max(start - CONTEXT, 0), min(stop + CONTEXT, count)
+            rows = np.flatnonzero(written.pitched[played.note] & (expected.offset >= first) & (expected.onset < last))
+            if len(rows):
+                yield partial(fill, start, stop, first, rows, GRID.samples(audio, first, last))
+            progress(stop / count)
+
+    on_all_cores(chunks())
     return timed, signs
 
 

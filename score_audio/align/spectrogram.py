@@ -8,7 +8,7 @@ import numpy as np
 import soxr
 
 from score_audio.audio.decoding import RawAudio
-from score_audio.audio.source import Audio
+from score_audio.audio.source import Audio, Block
 from score_audio.audio.spectra import Grid
 from score_audio.harmonic.nmf import Matrix
 from score_audio.stages import Progress, no_progress
@@ -28,13 +28,13 @@ def resampled(audio: Audio, progress: Progress = no_progress) -> Iterator[Audio]
         yield RawAudio(file, RATE, audio.channels)
 
 
-def magnitude(audio: Audio, grid: Grid, first: int, last: int) -> Matrix:
+def magnitude(samples: Block, grid: Grid) -> Matrix:
     """(frames, bins). Channels add in power, so those in opposite phase do not cancel."""
-    return np.sqrt(power(audio, grid, first, last))
+    return np.sqrt(power(samples, grid))
 
 
-def power(audio: Audio, grid: Grid, first: int, last: int) -> Matrix:
-    return (np.abs(grid.spectra(audio, first, last)) ** 2).sum(axis=0)
+def power(samples: Block, grid: Grid) -> Matrix:
+    return (np.abs(grid.transform(samples)) ** 2).sum(axis=0)
 
 
 def passages(audio: Audio, grid: Grid, progress: Progress) -> Iterator[tuple[int, int]]:

@@ -5,6 +5,9 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from operator import call
+
+MOST_TASKS = 4  # at once; each holds its blocks in memory
 
 
 def cores() -> int:
@@ -23,3 +26,8 @@ def in_threads[Item, Done](work: Callable[[Item], Done], items: Iterable[Item], 
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+def on_all_cores(tasks: Iterable[Callable[[], None]]) -> None:
+    """For tasks that each store their own results."""
+    deque(in_threads(call, tasks, min(cores(), MOST_TASKS)), maxlen=0)

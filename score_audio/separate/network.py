@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool1d, layer_norm, normalize, pad, silu
+from torch.nn.functional import group_norm, layer_norm, normalize, pad, silu
 
 from score_audio.score.vocabulary import ARTICULATION_ORDER, DYNAMIC_ORDER, INSTRUMENT_SLOTS
 from score_audio.separate.collisions import SPANS
@@ -67,7 +67,8 @@ class DualAxisBlock(nn.Module):
     def forward(self, state: Tensor, dilation: int, behind: Tensor, ahead: Tensor) -> Tensor:
         """`behind` and `ahead` count the steps either side that belong to the same note or sound."""
         count, steps = len(state), torch.arange(len(state), device=state.device)
-        seen = pad(layer_norm(state, state.shape[-1:]).to(state.dtype), (0, 0, 0, 0, 0, 1))  # and a step of zeros
+        # A group for each position is a layer norm, and quicker. A step of zeros follows, for what has no neighbour.
+        seen = pad(group_norm(state, state.shape[1]).to(state.dtype), (0, 0, 0, 0, 0, 1))
         before = torch.where(behind >= dilation, steps - dilation, count)
         after = torch.where(ahead >= dilation, steps + dilation, count)
         taps = self.along.weight.to(state.dtype).T.chunk(3)
@@ -78,7 +79,7 @@ class DualAxisBlock(nn.Module):
                 both.addmm_(seen.index_select(0, neighbours).flatten(0, 1), tap)
             gate, value = both.view(*own.shape[:2], -1).chunk(2, -1)
             across = self.spread(silu(self.gather(own.flatten(1)))).view(own.shape)
-            return state + self.out(silu(across.add_(gate)) * value)
+            return self.out(silu(across.add_(gate)).mul_(value)).add_(state)
 
         whole = state, seen[:-1], before, after
         if state.requires_grad or not state.is_cpu:
@@ -141,10 +142,8 @@ class TokenEncoder(nn.Module):
 
         row = self.project_row(tokens.row_features) + self.articulation(sheet.articulation)
         row = row + self.dynamic(sheet.dynamic)
-        state = self.project(tokens.features)
-        state = state + for_rows(self.project_identity(identity.flatten(0, 1)).float()).add(row[:, None]).to(
-            state.dtype
-        )
+        known = for_rows(self.project_identity(identity.flatten(0, 1)).float()).add_(row[:, None])
+        state = self.project(tokens.features).add_(known)
         for depth, (block, dilation) in enumerate(zip(self.blocks, self.dilations, strict=True)):
             if depth == len(self.blocks) // 2:
                 # Each token learns how its claim fares against the other parts', and how its player sounds elsewhere.
@@ -153,10 +152,10 @@ class TokenEncoder(nn.Module):
                 seen = self.observe(state.flatten(1))
                 attention = seen[:, :1].sigmoid() * sheet.used[:, None]
                 manner = self.recall(sheet.pooled(attention * seen[:, 1:].tanh(), attention))
-                state = state + self.answer(4 * won - 2) + for_rows(manner.float()).to(state.dtype)
+                state = self.answer(4 * won - 2).add_(state).add_(for_rows(manner.float()))
             if depth % 2:
                 rival = state.flatten(0, 1).index_select(0, tokens.rival.flatten()).view_as(state)
-                state = state + self.listeners[depth // 2](rival * tokens.contested[..., None])
+                state = self.listeners[depth // 2](rival.mul_(tokens.contested[..., None])).add_(state)
             state = block(state, dilation, sheet.behind, sheet.ahead)
         evidence, middle, side = self.head(state).unflatten(-1, (-1, WIDTH)).movedim(2, 0).split([1, 2, 2])
         sides = torch.stack([middle + side, middle - side], 1) if stereo else middle[:, None]
@@ -231,7 +230,8 @@ class Scissor(nn.Module):
         frames, scenes, device = sheet.roll.shape[1], len(sheet.gates), sheet.roll.device
 
         def slower(planes: Tensor) -> Tensor:
-            return avg_pool1d(planes.transpose(-1, -2), BAND_STRIDE, ceil_mode=True).transpose(-1, -2)
+            filled = torch.cat([planes, planes[..., -1:, :]], -2) if frames % BAND_STRIDE else planes
+            return filled.unflatten(-2, (-1, BAND_STRIDE)).mean(-2)
 
         def faster(planes: Tensor) -> Tensor:
             return planes.float().repeat_interleave(BAND_STRIDE, -2)[..., :frames, :]
