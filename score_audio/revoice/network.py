@@ -19,7 +19,7 @@ LIBRARY_SLOTS = 32
 SOURCES = (LIBRARY_SLOTS, 3, 4, 2)
 RESPONSE_POINTS = 360  # a third of a semitone apart, from MIDI pitch 18 (23 Hz)
 REACHES = (1, 3, 10, 40)
-SAMPLING_SIGMAS = (20, 2, 0.8, 0.33, 0.13, 0.05)
+SAMPLING_SIGMAS = (30, 2, 0.7, 0.25, 0.08)
 GUIDED_STEP, GUIDANCE = 1, 1.8  # where the instrument is decided; a guided step costs two
 # The upper partials alone. Exaggerating the rest would starve a horn of its fundamental, and add hiss and wobble.
 GUIDED_VALUES = slice(4, 2 + PARTIALS)

@@ -12,7 +12,7 @@ from score_audio.separate.sheet import RING
 # Frames that a scene may contribute. The NMF learns its templates better from more. They are few and even, so that
 # scenes can share a batch.
 LENGTHS = (384, 256, 192, 128, 96, 64)
-CONTEXT = 16  # frames either side that it only looks at
+CONTEXT = 8  # frames either side that it only looks at
 PLAYER_LOAD = 3  # the memory that a player takes in a frame, where a note takes 1
 MOST_LOAD = 11_000
 

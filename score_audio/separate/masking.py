@@ -41,7 +41,7 @@ class Masks(NamedTuple):
 def even_shares(sheet: Sheet) -> Tensor:
     """A fine mask for sound that has no pitch to tell whose it is: alike for all who are playing, or nearly so."""
     notes = (~sheet.roll[..., -1]).float().unflatten(1, (len(sheet.gates), -1))
-    playing = max_pool1d(notes, CONTEXT + 1, 1, CONTEXT // 2).flatten(1)
+    playing = max_pool1d(notes, 2 * CONTEXT + 1, 1, CONTEXT).flatten(1)
     shares = playing / playing.sum(0).clamp(min=1)
     return torch.stack([shares, torch.zeros_like(shares)])[:, :, None, :, None]
 

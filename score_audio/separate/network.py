@@ -71,7 +71,9 @@ class DualAxisBlock(nn.Module):
         seen = pad(group_norm(state, state.shape[1]).to(state.dtype), (0, 0, 0, 0, 0, 1))
         before = torch.where(behind >= dilation, steps - dilation, count)
         after = torch.where(ahead >= dilation, steps + dilation, count)
-        taps = self.along.weight.to(state.dtype).T.chunk(3)
+        # With so few columns, a product is up to half as quick again if the weights are laid out by input.
+        along, out = (layer.weight.to(state.dtype).T.contiguous() for layer in (self.along, self.out))
+        taps = along.chunk(3)
 
         def mixed(state: Tensor, own: Tensor, before: Tensor, after: Tensor) -> Tensor:
             both = self.along.bias.addmm(own.flatten(0, 1), taps[1])
@@ -79,7 +81,8 @@ class DualAxisBlock(nn.Module):
                 both.addmm_(seen.index_select(0, neighbours).flatten(0, 1), tap)
             gate, value = both.view(*own.shape[:2], -1).chunk(2, -1)
             across = self.spread(silu(self.gather(own.flatten(1)))).view(own.shape)
-            return self.out(silu(across.add_(gate)).mul_(value)).add_(state)
+            gated = silu(across.add_(gate)).mul_(value).flatten(0, 1)
+            return (state + self.out.bias.to(state.dtype)).flatten(0, 1).addmm_(gated, out).view(own.shape)
 
         whole = state, seen[:-1], before, after
         if state.requires_grad or not state.is_cpu:
