@@ -13,6 +13,7 @@ from performances import RATE, align, assert_well_formed, bars_of, chained, comp
 from scipy.signal import oaconvolve
 
 from score_audio.align import cells
+from score_audio.align import notes as note_timing
 from score_audio.align.chords import Chords, Timing
 from score_audio.align.performance import unfold
 from score_audio.align.written import Written
@@ -30,6 +31,15 @@ def test_a_player_who_is_late_gets_times_of_their_own():
     alignment = align(score, mono(samples))
     assert len(alignment.notes) == len(truth)
     assert np.mean(errors(alignment, truth) < 0.03) >= 0.95
+
+
+def test_the_result_is_the_same_on_any_number_of_cores(monkeypatch):
+    score, found = compose(), []
+    monkeypatch.setattr(note_timing, "CHUNK", 300)
+    for threads in ("1", "4"):
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        found.append(align(score, mono(play(score)[0])))
+    assert found[0] == found[1]
 
 
 @pytest.mark.parametrize("held", [1.0, 0.6])

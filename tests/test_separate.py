@@ -5,6 +5,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.signal import butter, sosfilt
 from tones import aligned, line, play, sdr
 
 from score_audio import ArrayAudio
@@ -20,7 +21,7 @@ from score_audio.separate.scene import FINE_BINS, Cast, Player, SceneNote, separ
 from score_audio.separate.scissor import ScissorSeparator
 from score_audio.separate.sheet import lay_out
 from score_audio.separate.stand_ins import with_stand_ins
-from score_audio.weights import devices
+from score_audio.weights import devices, networks
 
 SCISSOR = ScissorSeparator()
 BOTH = pytest.mark.parametrize("separator", [SCISSOR, HarmonicSeparator()], ids=["scissor", "harmonic"])
@@ -187,11 +188,55 @@ def test_the_upper_note_of_a_trill_goes_to_its_part(separator):
     assert sdr(play(heard, 16000, 2.6), found["first"][0]) > 9
 
 
-def test_a_part_still_gets_sound_where_its_notes_are_missing():
+def test_parts_still_get_their_sound_where_most_of_the_notes_are_missing():
     low, high = line("cello", [43, 45, 47, 48, 50, 43]), line("flute", [81, 83, 85, 86, 88, 90])
-    sparse = aligned({"cello": "cello", "flute": "flute"}, [low[0], *high])
+    sparse = aligned({"cello": "cello", "flute": "flute"}, [low[0], low[5], high[2]])
     found = separate(SCISSOR, sparse, play(low + high, 16000, 4.2, partials=5), 16000)["cello"][0]
-    assert sdr(play(low, 16000, 4.2, partials=5)[24000:], found[24000:]) > 3
+    unwritten = slice(16000, 50000)
+    assert sdr(play(low, 16000, 4.2, partials=5)[unwritten], found[unwritten]) > 3
+
+
+def test_an_instrument_that_the_score_lacks_goes_to_the_residual_and_not_to_a_resting_part():
+    scored = line("first", [76, None, None, None, None, 74]) + line("second", [61, 65, 66, 68, 65, 61])
+    scored += line("cello", [49, 46, 42, 44, 46, 49])
+    stray = play(line("", [71, 69, 74, 71], start=0.9), 16000, 4.2, partials=5)
+    mixture = play(scored, 16000, 4.2, partials=5) + stray
+    found = separate(SCISSOR, aligned(VIOLINS | {"cello": "cello"}, scored), mixture, 16000)
+    assert sdr(stray, mixture - sum(found.values())[0]) > 8
+    assert found["first"][0, 20000:48000].std() < 0.1 * stray.std()
+
+
+def test_loud_hiss_under_the_music_goes_mostly_to_the_residual():
+    alignment, _, music = duet(44100)
+    hiss = np.random.default_rng(0).normal(0, 0.3 * music.std(), len(music)).astype(np.float32)
+    residual = music + hiss - sum(separate(SCISSOR, alignment, music + hiss, 44100).values())[0]
+    assert residual @ hiss > 0.6 * (hiss @ hiss)
+
+
+def test_rumble_under_the_music_goes_to_the_residual():
+    alignment, _, music = duet(16000)
+    rumble = sosfilt(
+        butter(4, (20, 50), "bandpass", fs=16000, output="sos"), np.random.default_rng(0).normal(size=51200)
+    )
+    rumble = (rumble * (0.1 * music.std() / rumble.std())).astype(np.float32)
+    residual = music + rumble - sum(separate(SCISSOR, alignment, music + rumble, 16000).values())[0]
+    assert residual @ rumble > 0.9 * (rumble @ rumble)
+
+
+def test_a_double_bass_keeps_its_lowest_fundamental():
+    notes = line("bass", [28, 31, 28, 33]) + line("first", [76, 74, 72, 71])
+    bass = play(notes[:4], 8000, 3.2)
+    found = separate(SCISSOR, aligned({"bass": "double-bass", "first": "violin"}, notes), play(notes, 8000, 3.2), 8000)
+    assert sdr(bass, found["bass"][0]) > 15
+
+
+def test_bfloat16_gives_the_stems_that_float32_does(monkeypatch):
+    alignment, _, music = duet(8000)
+    found = []
+    for low in (False, True):
+        monkeypatch.setattr(networks, "mixed_precision", lambda _, low=low: torch.autocast("cpu", enabled=low))
+        found.append(separate(SCISSOR, alignment, music, 8000)["first"])
+    assert 30 < sdr(*found) < 100
 
 
 @BOTH

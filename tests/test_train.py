@@ -164,6 +164,14 @@ def test_two_processes_fine_tune_the_shipped_weights_in_step(samples, multitrack
     torch.testing.assert_close(*(torch.load(tmp_path / f"rank{rank}") for rank in (0, 1)), rtol=0, atol=0)
 
 
+def test_weights_of_another_shape_are_refused_by_name(tmp_path):
+    tensors, _, about = weights.read_weights(weights.SEPARATOR, "separator")
+    tensors.popitem()
+    weights.write_weights(tmp_path / "mine", "separator", tensors, {}, about)
+    with pytest.raises(ScoreAudioError, match="mine is for another form of the network"):
+        ScissorSeparator(tmp_path / "mine").move_to(torch.device("cpu"))
+
+
 def test_training_overwrites_no_other_file(samples, tmp_path):
     (other := tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(ScoreAudioError, match="as weights"):

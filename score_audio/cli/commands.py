@@ -1,7 +1,5 @@
 """One function per command. `score_audio.api` is imported only when one of them runs, so --help is quick."""
 
-import atexit
-import gc
 import json
 from typing import Any
 
@@ -42,7 +40,6 @@ def _show(work: Function, **options: Any) -> None:
 @click.version_option(score_audio.__version__)
 def main() -> None:
     """Align a score with its recording, separate the parts, and replay a part on another instrument."""
-    atexit.register(gc.freeze)  # or Python spends half a second at the end collecting what torch imported
 
 
 @main.command()

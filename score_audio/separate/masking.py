@@ -15,12 +15,14 @@ from torch.nn.functional import max_pool1d
 
 from score_audio.audio.source import Block
 from score_audio.audio.spectra import Grid
+from score_audio.harmonic.nmf import hertz
 from score_audio.separate.cues import BAND_BINS, band_filters
 from score_audio.separate.cutting import CONTEXT
 from score_audio.separate.scene import FINE_BINS, Cast
 from score_audio.separate.sheet import Sheet
 
 OFFSET_BINS = 2  # under 16 Hz
+RUMBLE_BINS = 9  # under 92 Hz
 PIECEMEAL = ("cpu",)  # quickest on one stem at a time, which fits its cache. A GPU prefers few, large steps
 
 
@@ -44,6 +46,16 @@ def even_shares(sheet: Sheet) -> Tensor:
     playing = max_pool1d(notes, 2 * CONTEXT + 1, 1, CONTEXT).flatten(1)
     shares = playing / playing.sum(0).clamp(min=1)
     return torch.stack([shares, torch.zeros_like(shares)])[:, :, None, :, None]
+
+
+def above_rumble(grid: Grid, casts: Sequence[Cast]) -> Tensor:
+    """(players, scenes, RUMBLE_BINS): false well under a player's lowest note, where no sound can be theirs."""
+    lowest = np.full((len(casts[0].players), len(casts), 1), 127.0)
+    for scene, cast in enumerate(casts):
+        for note in cast.notes:
+            pitch = 0 if cast.players[note.player].instrument == "percussion" else note.pitch
+            lowest[note.player, scene] = np.minimum(lowest[note.player, scene], pitch)
+    return torch.from_numpy(np.arange(RUMBLE_BINS) > 0.75 * hertz(lowest) / grid.bin_hz - 2)
 
 
 @dataclass

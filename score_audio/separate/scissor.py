@@ -48,11 +48,14 @@ class ScissorSeparator(ChunkedSeparator):
 
     def masks(self, grid: Grid, spectra: "torch.Tensor", casts: Sequence[Cast]) -> "Masks":
         from score_audio.separate.inputs import Inputs
-        from score_audio.separate.masking import OFFSET_BINS, Masks, even_shares
+        from score_audio.separate.masking import OFFSET_BINS, RUMBLE_BINS, Masks, above_rumble, even_shares
         from score_audio.weights.networks import mixed_precision
 
         inputs = Inputs.of(grid, spectra, casts)
         with mixed_precision(spectra.device):
             estimate = self.network(inputs)
+        if not self.hears_everyone:
+            low = estimate.mask.unflatten(3, (len(casts), -1))[..., :RUMBLE_BINS]
+            low *= above_rumble(grid, casts).to(low.device)[:, None, :, None]
         estimate.mask[..., :OFFSET_BINS] = even_shares(inputs.sheet)
         return Masks(estimate.mask, estimate.band_allocation[:-1])

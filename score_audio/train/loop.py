@@ -16,6 +16,7 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 from score_audio.train.muon import Muon
 from score_audio.train.team import agree, team
 from score_audio.weights import read_weights, write_weights
+from score_audio.weights.networks import set_weights
 
 WARM_UP_STEPS = 60
 AVERAGING = 0.01
@@ -126,8 +127,8 @@ class _Learner:
         weights, state, self.about = read_weights(path, recipe.name) if path else ({}, {}, fresh)
         self.model = recipe.build(self.about["config"]).to(device)
         self.about["config"] = asdict(self.model.config)  # type: ignore[call-overload]
-        if weights:
-            self.model.load_state_dict(weights)
+        if path:
+            set_weights(self.model, weights, path)
         self.optimisers = _optimisers(self.model)
         owners = {p: optimiser for optimiser in self.optimisers for p in optimiser.param_groups[0]["params"]}
         self.states = {name: owners[p].state[p] for name, p in self.model.named_parameters()}

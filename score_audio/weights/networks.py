@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from score_audio.errors import ScoreAudioError
 from score_audio.weights import read_weights
 
 
@@ -22,8 +23,15 @@ def load_network[Network: nn.Module](
     """A `kind` of network, built from the file's settings and ready to run."""
     tensors, _, about = read_weights(path, model)
     network = kind(config(**about["config"]))
-    network.load_state_dict(tensors)
+    set_weights(network, tensors, path)
     return network.requires_grad_(False).eval()
+
+
+def set_weights(network: nn.Module, tensors: dict[str, torch.Tensor], path: Path) -> None:
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError as error:
+        raise ScoreAudioError(f"{path} is for another form of the network; train it again with this version") from error
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
