@@ -18,7 +18,7 @@ from score_audio.train.acoustics import GRID, samples_for
 from score_audio.train.compose import Event, Harmony
 from score_audio.train.labels import RATE
 from score_audio.train.misreading import misread
-from score_audio.train.sampler import STRUCK, Signal, Voice, find_voices, play_line, play_phrase
+from score_audio.train.sampler import STRUCK, Signal, Voice, find_voices, is_struck, play_line, play_phrase
 from score_audio.train.samples import Clip
 
 SIZES = {1: 0.03, 2: 0.08, 3: 0.24, 4: 0.39, 5: 0.08, 6: 0.05, 8: 0.06, 12: 0.07}
@@ -118,8 +118,7 @@ class Mixtures:
 
 def _without_rumble(signal: Signal, clip: Clip, notes: list[SceneNote]) -> Signal:
     """Many samples have some, which would pass for part of the instrument. A hammer's or a finger's thump stays."""
-    thumps = clip.entry.instrument in STRUCK or clip.entry.articulation == "pizzicato"
-    corner = min([40 if thumps else 100, *(0.6 * hertz([note.pitch for note in notes]))])
+    corner = min([40 if is_struck(clip.entry) else 100, *(0.6 * hertz([note.pitch for note in notes]))])
     return np.asarray(sosfilt(butter(4, corner, "highpass", fs=RATE, output="sos"), signal), np.float32)
 
 

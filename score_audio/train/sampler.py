@@ -11,6 +11,7 @@ from score_audio.score.instruments import INSTRUMENTS
 from score_audio.separate.scene import SceneNote
 from score_audio.train.compose import Event
 from score_audio.train.labels import RATE
+from score_audio.train.manifest import Entry
 from score_audio.train.samples import Clip
 
 Signal = NDArray[np.float32]
@@ -24,6 +25,11 @@ class Voice:
     clips: list[Clip]
     pitches: NDArray[np.float64]
     seconds: NDArray[np.float64]
+
+
+def is_struck(entry: Entry) -> bool:
+    """Or plucked."""
+    return entry.instrument in STRUCK or entry.articulation == "pizzicato"
 
 
 def find_voices(clips: Sequence[Clip]) -> list[Voice]:
@@ -54,7 +60,7 @@ def play_line(
     rng: np.random.Generator, voice: Voice, events: list[Event], tuning: float, samples: int
 ) -> tuple[Signal, list[SceneNote]]:
     entry = voice.clips[0].entry
-    struck = entry.instrument in STRUCK or entry.articulation == "pizzicato"
+    struck = is_struck(entry)
     bowed = INSTRUMENTS[entry.instrument].family == "strings"
     joins = 0 if struck or entry.articulation == "short" else rng.choice([0.1, 0.6, 0.95])
     vibrates = not struck and not entry.section and rng.random() < (0.55 if bowed else 0.15)
