@@ -39,7 +39,7 @@ class Cues:
 
 
 def power_of(spectra: Tensor) -> Tensor:
-    return spectra.real.square() + spectra.imag.square()
+    return spectra.real.square().addcmul_(spectra.imag, spectra.imag)
 
 
 def listen(recording: Tensor) -> Cues:

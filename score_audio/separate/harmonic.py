@@ -15,7 +15,7 @@ from score_audio.separate.templates import fit_players, list_templates
 
 
 class HarmonicSeparator(ChunkedSeparator):
-    version = "harmonic-5"
+    version = "harmonic-6"
 
     def masks(self, grid: Grid, spectra: Tensor, casts: Sequence[Cast]) -> Masks:
         """Wiener masks. Above the fitted bins, a part has the share that it has in the octave below."""

@@ -113,11 +113,15 @@ class Masker:
 
         masked = torch.stack([spectra[index, :, inner] for index, _ in stems])
         masked[..., :FINE_BINS] *= torch.complex(*summed(masks.fine.transpose(0, 1)).unbind(1))[..., :bins]
-        masked[..., FINE_BINS:] *= summed(masks.bands)[:, None] @ _upper_filters(bins, self.device)
+        filters = _upper_filters(bins, self.device)
+        upper = torch.view_as_real(masked).flatten(-2)[..., 2 * FINE_BINS :]
+        upper *= summed(masks.bands[..., -len(filters) :])[:, None] @ filters
         return masked
 
 
 @cache
 def _upper_filters(bins: int, device: torch.device) -> Tensor:
-    """How the bands spread over the bins above the fine ones."""
-    return band_filters(device)[:, torch.arange(bins, device=device)[FINE_BINS:].clamp(max=BAND_BINS - 1)]
+    """How the highest bands spread over the real and imaginary parts of the bins above the fine ones."""
+    filters = band_filters(torch.device("cpu"))
+    columns = torch.arange(bins)[FINE_BINS:].clamp(max=BAND_BINS - 1).repeat_interleave(2)
+    return filters[filters[:, FINE_BINS:].any(1)][:, columns].to(device)

@@ -35,7 +35,7 @@ class Config:
     tokens: bool = True  # off, with the NMF that they build on: the paper's model
     score: bool = True  # off: its audio-only control
     band_width: int = 32
-    band_dilations: tuple[int, ...] = (1, 3, 9, 2)
+    band_dilations: tuple[int, ...] = (1, 3)
     token_width: int = 48
     token_dilations: tuple[int, ...] = (1, 2, 6, 1, 3, 12)
 
@@ -66,29 +66,32 @@ class DualAxisBlock(nn.Module):
 
     def forward(self, state: Tensor, dilation: int, behind: Tensor, ahead: Tensor) -> Tensor:
         """`behind` and `ahead` count the steps either side that belong to the same note or sound."""
-        count, steps = len(state), torch.arange(len(state), device=state.device)
+        (count, positions, width), steps = state.shape, torch.arange(len(state), device=state.device)
         # A group for each position is a layer norm, and quicker. A step of zeros follows, for what has no neighbour.
-        seen = pad(group_norm(state, state.shape[1]).to(state.dtype), (0, 0, 0, 0, 0, 1))
+        seen = pad(group_norm(state, positions).to(state.dtype), (0, 0, 0, 0, 0, 1))
         before = torch.where(behind >= dilation, steps - dilation, count)
         after = torch.where(ahead >= dilation, steps + dilation, count)
         # With so few columns, a product is up to half as quick again if the weights are laid out by input.
-        along, out = (layer.weight.to(state.dtype).T.contiguous() for layer in (self.along, self.out))
-        taps = along.chunk(3)
+        layers = self.gather, self.spread, self.out
+        gather, spread, out = (layer.weight.to(state.dtype).T.contiguous() for layer in layers)
+        taps = self.along.weight.to(state.dtype).view(2, width, 3, width).permute(2, 0, 3, 1).contiguous()
+        gate_bias, value_bias = self.along.bias.to(state.dtype).view(2, width).repeat(1, positions)
 
-        def mixed(state: Tensor, own: Tensor, before: Tensor, after: Tensor) -> Tensor:
-            both = self.along.bias.addmm(own.flatten(0, 1), taps[1])
-            for neighbours, tap in ((before, taps[0]), (after, taps[2])):
-                both.addmm_(seen.index_select(0, neighbours).flatten(0, 1), tap)
-            gate, value = both.view(*own.shape[:2], -1).chunk(2, -1)
-            across = self.spread(silu(self.gather(own.flatten(1)))).view(own.shape)
-            gated = silu(across.add_(gate)).mul_(value).flatten(0, 1)
-            return (state + self.out.bias.to(state.dtype)).flatten(0, 1).addmm_(gated, out).view(own.shape)
+        def add_to(result: Tensor, own: Tensor, before: Tensor, after: Tensor) -> None:
+            summary = silu(self.gather.bias.addmm(own.flatten(1), gather))
+            gate, value = gate_bias.addmm(summary, spread).view(-1, width), value_bias.repeat(len(own)).view(-1, width)
+            for heard, tap in zip((seen.index_select(0, before), own, seen.index_select(0, after)), taps, strict=True):
+                gate.addmm_(heard.view(-1, width), tap[0])
+                value.addmm_(heard.view(-1, width), tap[1])
+            result.view(-1, width).addmm_(silu(gate).mul_(value), out)
 
-        whole = state, seen[:-1], before, after
+        whole = state + self.out.bias.to(state.dtype), seen[:-1], before, after
         if state.requires_grad or not state.is_cpu:
-            return mixed(*whole)
-        pieces = zip(*(one.split(CACHED // state[0].numel()) for one in whole), strict=True)
-        return torch.cat([mixed(*piece) for piece in pieces])
+            add_to(*whole)
+        else:
+            for piece in zip(*(one.split(CACHED // (positions * width)) for one in whole), strict=True):
+                add_to(*piece)
+        return whole[0]
 
 
 class BandEncoder(nn.Module):
@@ -145,8 +148,10 @@ class TokenEncoder(nn.Module):
 
         row = self.project_row(tokens.row_features) + self.articulation(sheet.articulation)
         row = row + self.dynamic(sheet.dynamic)
-        known = for_rows(self.project_identity(identity.flatten(0, 1)).float()).add_(row[:, None])
-        state = self.project(tokens.features).add_(known)
+        known = for_rows(self.project_identity(identity.flatten(0, 1)).float()).add_((row + self.project.bias)[:, None])
+        by_bin, overall = self.project.weight.T.split([tokens.by_bin.shape[-1], len(tokens.overall)])
+        state = known.flatten(0, 1).addmm(tokens.by_bin.flatten(0, 1), by_bin)
+        state = state.addmm(tokens.overall.flatten(1).T, overall).view(known.shape)
         for depth, (block, dilation) in enumerate(zip(self.blocks, self.dilations, strict=True)):
             if depth == len(self.blocks) // 2:
                 # Each token learns how its claim fares against the other parts', and how its player sounds elsewhere.

@@ -25,7 +25,7 @@ class ScissorSeparator(ChunkedSeparator):
 
     @cached_property
     def version(self) -> str:
-        return f"scissor-6-{weights.fingerprint(self.path)}"
+        return f"scissor-7-{weights.fingerprint(self.path)}"
 
     @cached_property
     def network(self) -> "Scissor":

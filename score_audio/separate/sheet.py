@@ -17,7 +17,7 @@ from score_audio.separate.scene import LEAD, Cast
 from score_audio.separate.templates import list_templates
 
 ROLL = 129  # the MIDI pitches, and silence
-RING = 0.35  # seconds after its offset for which a note has rows
+RING = 0.28  # seconds after its offset for which a note has rows
 ROW_MULTIPLE = 96  # so that shapes recur: torch builds its kernels anew for each
 
 

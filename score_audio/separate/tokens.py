@@ -24,7 +24,8 @@ PADDED_BINS = FINE_BINS + 2 * WIDTH  # a partial above the fine bins lands wholl
 
 
 class Tokens(NamedTuple):
-    features: Tensor  # (rows, PARTIALS, TOKEN_FEATURES)
+    by_bin: Tensor  # (rows, PARTIALS, n). These two make up TOKEN_FEATURES, and joining them would be slow
+    overall: Tensor  # (n, rows, PARTIALS)
     row_features: Tensor  # (rows, ROW_FEATURES)
     cells: Tensor  # (rows, PARTIALS, WIDTH), indices into a flat (players, frames, PADDED_BINS) grid
     rival: Tensor  # (rows, PARTIALS), the flat index of the token that it collides with
@@ -156,7 +157,7 @@ def make_tokens(grid: Grid, sheet: Sheet, cues: Cues, share: Tensor, nominal: Te
         (image - place[..., None]).square().sum(0).sqrt(),
         fleeting.square().sum(0).sqrt(),
     ]
-    features = [
+    by_bin = [
         around(cues.level),
         2 * magnitude / (magnitude.amax(-1, keepdim=True) + 1e-6) - 1,
         advance.real,
@@ -167,8 +168,8 @@ def make_tokens(grid: Grid, sheet: Sheet, cues: Cues, share: Tensor, nominal: Te
         2 * around(share, own_cells) - 1,
         2 * own_comb.sqrt(),
         2 * (around(nominal.sum(0)) - own_comb).clamp(min=0).sqrt(),
-        torch.cat([torch.stack(scalars), image, 2 * fleeting, *collisions.features]).movedim(0, -1),
     ]
+    overall = torch.cat([torch.stack(scalars), image, 2 * fleeting, *collisions.features])
     row_features = [
         *(torch.tanh(time / scale) for time in (sheet.since, sheet.until) for scale in (0.05, 0.2, 0.8)),
         (sheet.pitch - 62) / 14,
@@ -179,7 +180,7 @@ def make_tokens(grid: Grid, sheet: Sheet, cues: Cues, share: Tensor, nominal: Te
         *place,
     ]
     cells = own_cells[..., None] + torch.arange(WIDTH, device=share.device)
-    return Tokens(torch.cat(features, -1), torch.stack(row_features, -1), cells, *collisions[1:])
+    return Tokens(torch.cat(by_bin, -1), overall, torch.stack(row_features, -1), cells, *collisions[1:])
 
 
 def _running_fraction(cycles: Tensor) -> Tensor:
