@@ -23,6 +23,7 @@ from score_audio.train.samples import Clip
 
 SIZES = {1: 0.03, 2: 0.08, 3: 0.24, 4: 0.39, 5: 0.08, 6: 0.05, 8: 0.06, 12: 0.07}
 UNSCORED = {0: 0.79, 1: 0.17, 2: 0.04}  # players
+CHAMBER = 5  # players. In more, an unscored one mostly doubles others, and teaches the background to take from notes
 STEREO = 0.6
 POPULARITY = {"violin": 3.0, "viola": 1.8, "cello": 1.8, "piano": 1.5, "clarinet": 1.4, "harp": 0.3, "voice": 0.4}
 POPULARITY |= {"english-horn": 0.3, "bass-clarinet": 0.3, "contrabassoon": 0.2, "tuba": 0.5, "double-bass": 0.7}
@@ -63,6 +64,7 @@ class Mixtures:
         casts: list[Cast] = []
         while len(casts) < scenes:
             unscored = int(rng.choice(list(UNSCORED), p=list(UNSCORED.values())))
+            unscored *= size <= CHAMBER or rng.random() < 0.3
             players, sounds, lines = self._ensemble(rng, size + unscored, signals.shape[-1])
             cast = misread(rng, players[:size], lines[:size])
             if any(note.offset > 0.1 for note in cast.notes):
