@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from math import inf
 from typing import ClassVar
 
-from score_audio.audio.combining import FADE, Gated
+from score_audio.audio.combining import FADE, Gated, Mixed
 from score_audio.audio.source import Audio, Block
 from score_audio.errors import ScoreAudioError
-from score_audio.score.model import Note
+from score_audio.held import VERSION, bars_held_together, held_notes
+from score_audio.score.model import Note, Score
 from score_audio.score.ornaments import spell_out
 from score_audio.score.reassign import Change, Reassignment
 from score_audio.score.seating import end
@@ -69,7 +71,7 @@ class Handover:
 
     def followed(self, stem: Audio, alignment: Alignment) -> Audio:
         """What the new instrument follows: the old part's whole stem, or only its passages."""
-        return _within(stem, self._passages(self.changes, alignment))
+        return self._share(self.changes, stem, alignment)
 
     def played(
         self, revoicer: Revoicer, stem: Audio, recording: Audio, alignment: Alignment, *, seed: int, progress: Progress
@@ -82,27 +84,53 @@ class Handover:
 
     def taken_spans(self, alignment: Alignment) -> list[tuple[float, float]]:
         """The seconds in which the old part leaves the mix: (-inf, inf) for all of it, and none for a doubling."""
-        return self._passages([change for change in self.changes if not change.assignment.double], alignment)
+        return self._passages(self._replacing, alignment)
+
+    def held(self, stem: Audio, alignment: Alignment) -> Audio | None:
+        """What the mix has of the old part besides the stem outside `taken_spans`; None if no note is held over.
+
+        It has the notes that are held into a passage and, inverted so as to cancel them, those held out of one.
+        """
+        return self._held(self._replacing, stem, alignment)
+
+    def held_settings(self, score: Score) -> dict[str, str]:
+        """For cache keys. Empty if no performance of the original `score` can hold a note over a passage's edge."""
+        passages = [change.assignment for change in self.changes if change.assignment.bars]
+        notes = next(part.notes for part in score.parts if part.name == self.part) if passages else ()
+        may_hold = any(one.touches(bar) for pair in bars_held_together(notes) for bar in pair for one in passages)
+        return {"held": VERSION} if may_hold else {}
 
     def taken_from(self, stem: Audio, alignment: Alignment) -> Audio:
         """What leaves the mix."""
-        return _within(stem, self.taken_spans(alignment))
+        return self._share(self._replacing, stem, alignment)
+
+    @property
+    def _replacing(self) -> list[Change]:
+        return [change for change in self.changes if not change.assignment.double]
+
+    def _share(self, changes: Sequence[Change], stem: Audio, alignment: Alignment) -> Audio:
+        """The sound of the notes that the `changes` take."""
+        spans = self._passages(changes, alignment)
+        if (-inf, inf) in spans:
+            return stem
+        held = self._held(changes, stem, alignment)
+        return Mixed(Gated(stem, spans), minus=[held] if held else [], plus=[])
+
+    def _held(self, changes: Sequence[Change], stem: Audio, alignment: Alignment) -> Audio | None:
+        takes = partial(_any_takes, changes)
+        return held_notes(stem, self._own(alignment), takes, self._passages(changes, alignment))
 
     def _passages(self, changes: Sequence[Change], alignment: Alignment) -> list[tuple[float, float]]:
         if any(change.assignment.bars is None for change in changes):
             return [(-inf, inf)]
-        return _spans(changes, [played for played in alignment.notes if played.part == self.part])
+        return _spans(changes, self._own(alignment))
 
-
-def _within(stem: Audio, spans: Sequence[tuple[float, float]]) -> Audio:
-    return stem if (-inf, inf) in spans else Gated(stem, spans)
+    def _own(self, alignment: Alignment) -> list[PlayedNote]:
+        return [played for played in alignment.notes if played.part == self.part]
 
 
 def _spans(changes: Sequence[Change], notes: Sequence[PlayedNote]) -> list[tuple[float, float]]:
-    runs = [
-        (taken, list(run))
-        for taken, run in groupby(notes, lambda played: any(_takes(change, played) for change in changes))
-    ]
+    runs = [(taken, list(run)) for taken, run in groupby(notes, partial(_any_takes, changes))]
     ends = [-inf, *(max(played.offset for played in run) for _, run in runs)]
     # Each fade is over by the onset, so that an attack belongs wholly to one side.
     starts = [
@@ -161,6 +189,10 @@ def _spelt_out(played: PlayedNote) -> Iterator[PlayedNote]:
 
 def _takes(change: Change, played: PlayedNote) -> bool:
     return played.part == change.assignment.part and change.assignment.takes(played.note.bar, played.pass_number)
+
+
+def _any_takes(changes: Sequence[Change], played: PlayedNote) -> bool:
+    return any(_takes(change, played) for change in changes)
 
 
 def handovers(reassignment: Reassignment) -> list[Handover]:

@@ -23,6 +23,7 @@ from score_audio.project import (
     NOTES,
     UNISONS,
     Project,
+    held_file,
     input_file,
     minus_file,
     read_alignment,
@@ -132,10 +133,13 @@ class Pipeline:
             write_wav(scratch / minus_file(name), _counted(rest, progress), like=rest)
 
     def _revoice(self, revoicer: Offer, handover: Handover, scratch: Path, progress: Progress) -> None:
-        with open_wav(self.folder.path / stem_file(handover.part)) as stem, revoicer.blame():
-            seed = self.job.options["seed"]
-            sound = handover.played(revoicer.loaded, stem, self.audio, self.alignment, seed=seed, progress=progress)
-            write_wav(scratch / revoiced_file(handover.part, handover.instrument), sound, like=stem)
+        with open_wav(self.folder.path / stem_file(handover.part)) as stem:
+            if held := handover.held(stem, self.alignment):
+                write_wav(scratch / held_file(handover.part, handover.instrument), blocks(held), like=stem)
+            with revoicer.blame():
+                seed = self.job.options["seed"]
+                sound = handover.played(revoicer.loaded, stem, self.audio, self.alignment, seed=seed, progress=progress)
+                write_wav(scratch / revoiced_file(handover.part, handover.instrument), sound, like=stem)
 
     def _mix(self, scratch: Path, progress: Progress) -> None:
         with ExitStack() as stack:

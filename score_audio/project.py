@@ -22,6 +22,7 @@ STEMS = "stems"
 UNISONS = "unisons.csv"
 MINUS = "minus"
 REVOICED = "revoiced"
+HELD = "held"
 MIX = "mix.wav"
 RESIDUAL = "residual"
 
@@ -43,6 +44,10 @@ def minus_file(name: str) -> str:
 
 def revoiced_file(part: str, instrument: str) -> str:
     return f"{REVOICED}/{part}.{instrument}.wav"
+
+
+def held_file(part: str, instrument: str) -> str:
+    return f"{HELD}/{part}.{instrument}.wav"
 
 
 def read_alignment(folder: Path) -> Alignment:
@@ -71,6 +76,7 @@ class Project:
     bars: Passage | None = None  # where only these are separated
     levels: dict[str, float] = field(default_factory=dict)  # dB of each stem against the recording, while it plays
     minus: dict[str, Path] = field(default_factory=dict)  # play-along recordings, by what they lack
+    held: dict[tuple[str, str], Path] = field(default_factory=dict)  # `Handover.held`, where there is any
 
     @property
     def score(self) -> Score:
@@ -91,6 +97,7 @@ class Project:
         groups = {name: tuple(parts) for name, parts in settings.get("groups", [])}
         stems = [*groups, RESIDUAL] if separated else []
         minus = [record.settings["name"] for stage, record in manifest.stages.items() if stage.startswith("minus")]
+        held = {(a.part, a.instrument): held_file(a.part, a.instrument) for a in assignments}
         return cls(
             folder=folder,
             score_path=folder / input_file("score", manifest.score),
@@ -107,4 +114,5 @@ class Project:
             bars=parse_passage(settings["bars"], score) if settings.get("bars") else None,
             levels=separated.found["levels"] if separated else {},
             minus={name: folder / minus_file(name) for name in minus},
+            held={pair: folder / name for pair, name in held.items() if name in manifest.files()},
         )

@@ -141,3 +141,11 @@ def write_midi(path, *tracks, resolution=480, kind=1):
             now = tick
     midi.save(path)
     return path
+
+
+def write_held_notes(path):
+    """A piano's six bars, in which a low note is held from bar 1 into 2, and another from 3 into 4."""
+    low = [("C3", "start"), ("C3", "stop"), ("A2", "start"), ("A2", "stop"), ("D3", ""), ("C3", "")]
+    tune = "".join(note(pitch, 2) for pitch in ("F4", "D4")) + backup(4)
+    bars = [tune + note(pitch, 4, voice=2, tie=tie) for pitch, tie in low]
+    path.write_text(musicxml(bars, entries=["<part-name>Piano</part-name>"]))

@@ -13,6 +13,7 @@ from fakes import RATE, Job, read, write_noise
 from hypothesis import given
 from hypothesis import strategies as st
 from reaper_player import Node, grid, outline, parse, play, seconds_at
+from score_files import write_held_notes
 
 import score_audio_reaper
 from score_audio import (
@@ -81,6 +82,21 @@ def test_pressing_play_gives_the_mix_wherever_the_folder_goes(tmp_path, assign):
     job.recording.unlink()
     mix = read(moved / "mix.wav").T
     np.testing.assert_allclose(play(moved / "reaper/project.rpp", RATE, mix.shape[1] / RATE), mix, atol=1e-5)
+
+
+def test_held_notes_lie_beside_their_new_instrument_and_a_version_still_plays_its_mix(tmp_path):
+    job = Job.inside(tmp_path)
+    write_held_notes(job.score)
+    path = exported(job, "piano=horn:2-3", "piano=oboe:4")
+    assert outline(parse(path.read_bytes()))[2:9] == [
+        *(".Piano", ".Horn in F (for Piano)", "..Horn in F", "..Piano held notes"),
+        *(".Oboe (for Piano)", "..Oboe", "..Piano held notes"),
+    ]
+    (version,) = job.run("piano=horn:1", hooks=[score_audio_reaper]).versions
+    for folder in (job.out, version):
+        mix = read(folder / "mix.wav")[:-1].T
+        np.testing.assert_allclose(play(folder / "reaper/project.rpp", RATE, 13), mix, atol=1e-5)
+    assert len(list(job.out.glob("kept/*/stems"))) == 1
 
 
 def test_a_project_saved_under_another_name_and_a_version_both_play_on_after_later_runs(tmp_path):

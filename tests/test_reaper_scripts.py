@@ -13,11 +13,12 @@ from urllib.request import url2pathname
 
 import numpy as np
 import pytest
-from fakes import NEW_LEVEL, RATE, SHARES, Job, contents
+from fakes import NEW_LEVEL, RATE, SHARES, Job, contents, read
 from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 from reaper_player import item, outline, parse, play, project, track
+from score_files import write_held_notes
 
 from score_audio import ScoreAudioError, api
 from score_audio_reaper import register_installers
@@ -166,6 +167,20 @@ def test_a_stem_is_revoiced_within_the_time_selection_and_earlier_media_is_kept(
     assert reaper.outline()[7] == "..Tuba (with Cello)" and files.items() < contents(reaper.folder).items()
     added = (reaper.hear() - first)[between(3.05, 6.9)]
     np.testing.assert_allclose(added, before[between(3.05, 6.9)] * SHARES["cello"] * (NEW_LEVEL + 5), atol=1e-6)
+
+
+def test_a_passage_with_held_notes_sounds_as_the_mix_of_a_run_does(reaper):
+    write_held_notes(reaper.job.score)
+    reaper.tracks = [track("Piano", item(0, 13, "SEL 1"))]
+    reaper.run(SEPARATE, "")
+    reaper.tracks[0] = reaper.tracks[0].replace('NAME "Piano"', 'NAME "Source"')
+    before = reaper.hear()[between(0, 13)]
+    reaper.select("Piano")
+    assert "Horn in F (for Piano): bars 2–3" in reaper.run(REVOICE, "horn", "n", selection=[1, 3])
+    assert reaper.outline()[-4:] == ["..Horn in F (for Piano)", "...Horn in F", "...Piano held notes", ".Residual"]
+    project_ = reaper.job.run("piano=horn:2-3").project
+    gain = before.std() / read(project_.recording_path)[:-1].std()
+    np.testing.assert_allclose(reaper.hear()[between(0, 13)], gain * read(project_.mix)[:-1].T, atol=1e-5)
 
 
 def test_a_whole_stem_of_an_exported_project_is_revoiced(reaper):

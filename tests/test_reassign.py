@@ -271,13 +271,6 @@ def test_chords_top_keeps_one_player_and_says_what_it_drops():
     assert result.remarks == ("Horn in F plays only the top notes of viola in bar 1.",)
 
 
-def test_a_note_held_across_a_join_is_named():
-    score = duo([note(0, 55, 6.0), note(4, 64), note(8, 57, 8.0), note(12, 64), note(16, 60, 6.0), note(22, 62)])
-    assert "across the passage's edge in bars 2, 4." in rewrite(score, "viola=violin:2-3").remarks[0]
-    for text in ("viola=violin:1-2", "viola=violin:6", "viola+=violin:2-3", "viola=violin"):
-        assert not rewrite(score, text).remarks
-
-
 def recast(score, **fields):
     return replace(score, parts=(score.parts[0], replace(score.parts[1], **fields)))
 

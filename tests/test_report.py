@@ -10,10 +10,11 @@ import av
 import numpy as np
 import pretty_midi
 import pytest
-from fakes import Fakes, Job, write_noise
+from fakes import Fakes, Job, read, write_noise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import html
+from score_files import write_held_notes
 from tones import sdr
 
 from score_audio import ArrayAudio, api, hookimpl
@@ -96,6 +97,19 @@ def test_only_what_is_new_is_encoded_and_every_version_stays_on_offer(job, made)
     assert is_whole(first)
     shutil.rmtree(first)
     assert is_whole(job.out)
+
+
+def test_a_take_with_held_notes_adds_up_to_the_mix(job, monkeypatch):
+    heard = {}
+
+    def listen(sounds, folder):
+        heard.update({name: audio.read(0, audio.frames) for name, audio in sounds.items()})
+
+    monkeypatch.setattr(takes, "write_pieces", listen)
+    write_held_notes(job.score)
+    project = job.run("piano=horn:2-3").project
+    assert project.held and heard.keys() == {"piano", "residual", "piano.horn"}
+    np.testing.assert_allclose(sum(heard.values()), read(project.mix).T, atol=1e-6)
 
 
 def test_another_seed_is_another_version_but_the_same_one_again_is_not(job):

@@ -48,7 +48,7 @@ def answer(request: Request, progress: Report) -> dict[str, object]:
         typed = f"{'+' * request.double}={request.typed}"
         new = revoice(project.chunks("TRACK")[0], path.parent, (start, end), typed, options, hooks, progress)
         items = [_replaced(old, [piece.chunk for piece in pieces]) for old, pieces in new.pieces]
-        return {"items": items, "tracks": [_state(new.track)], "message": "\n".join(new.remarks)}
+        return {"items": items, "tracks": [*map(_state, new.tracks)], "message": "\n".join(new.remarks)}
 
     options["assign"] = [*filter(None, map(str.strip, request.typed.split(";"))), *options["assign"]]
     source = _selected(project) if request.action == "item" else find_source(project, track)

@@ -14,6 +14,7 @@ from score_audio import (
     RunOptions,
     ScoreAudioError,
     api,
+    blocks,
     handovers,
     keep_take,
     name_bars,
@@ -34,7 +35,7 @@ from score_audio_reaper.tracks import shared_lines, track_chunks
 
 @dataclass(frozen=True)
 class Revoiced:
-    track: Chunk
+    tracks: list[Chunk]
     pieces: list[tuple[Chunk, list[Item]]]  # each of the stem's items, and what replaces it; nothing if it stays
     remarks: list[str]
 
@@ -59,14 +60,16 @@ def revoice(
     reassignment = reassign(project.score, [assignment])
     (handover,) = handovers(reassignment)
     handover.check_heard(project.alignment)
-    file = _render(project, handover, options, hooks, report)
+    file, held = _render(project, handover, options, hooks, report)
 
-    settings = [*shared_lines(track), *(line.strip() for line in track.lines("VOLPAN")[:1])]
-    (new,) = track_chunks([new_instrument(handover, project.score, file, list(rejoined(items)))], settings)
+    new = new_instrument(handover, project.score, file, held, list(rejoined(items)))
+    chunks = track_chunks([new], shared_lines(track))
+    for line in track.lines("VOLPAN")[:1]:
+        chunks[0].put(line.strip())
     bars = name_bars(project.score, assignment.bars.indices) if assignment.bars else "the whole part"
     pieces = [(item.chunk, _pieces(item, handover.taken_spans(project.alignment))) for item in items]
     remarks = reassignment.remarks_on(bar.bar for bar in project.alignment.bars)
-    return Revoiced(new, pieces, [f"{new.text('NAME')}: {bars}", *remarks])
+    return Revoiced(chunks, pieces, [f"{new.name}: {bars}", *remarks])
 
 
 def _stem_on(track: Chunk, home: Path) -> tuple[Path, list[Chunk]]:
@@ -117,7 +120,10 @@ def _source_spans(items: Sequence[Item], selection: Span) -> Iterator[Span]:
             yield item.source_time(start), item.source_time(end)
 
 
-def _render(project: Project, handover: Handover, options: RunOptions, hooks: Sequence[object], report: Report) -> Path:
+def _render(
+    project: Project, handover: Handover, options: RunOptions, hooks: Sequence[object], report: Report
+) -> tuple[Path, Path | None]:
+    """The files of the new instrument, and of any held notes."""
     revoicer = api.plugins(hooks=hooks).find("re-voicer", options["revoicer"])
     loaded, progress = revoicer.loaded, partial(report, "re-voice")
     with (
@@ -129,7 +135,11 @@ def _render(project: Project, handover: Handover, options: RunOptions, hooks: Se
         with using_device(options["device"]), revoicer.blame():
             sound = handover.played(loaded, stem, recording, project.alignment, seed=options["seed"], progress=progress)
             write_wav(draft, sound, like=stem)
-        return keep_take(draft, project.folder)
+        if not (held := handover.held(stem, project.alignment)):
+            return keep_take(draft, project.folder), None
+        held_draft = draft.with_suffix(".held.wav")
+        write_wav(held_draft, blocks(held), like=stem)
+        return keep_take(draft, project.folder), keep_take(held_draft, project.folder)
 
 
 def _pieces(item: Item, taken: Sequence[Span]) -> list[Item]:

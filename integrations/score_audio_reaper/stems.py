@@ -25,14 +25,25 @@ def stem_tracks(project: Project, models: Sequence[Item], link: Link) -> list[Tr
     return [*folders.values(), *loose]
 
 
-def new_instrument(handover: Handover, score: Score, path: PurePath, models: Sequence[Item]) -> Track:
-    origin = f"{'with' if handover.doubles else 'for'} {stem_label(score, handover.part)}"
-    name = f"{INSTRUMENTS[handover.instrument].label} ({origin})"
-    return Track(name, colour(family(handover.instrument)), [item.playing(path, name).chunk for item in models])
+def new_instrument(
+    handover: Handover, score: Score, path: PurePath, held: PurePath | None, models: Sequence[Item]
+) -> Track:
+    """With `held` notes it is a folder, so that muting one try mutes all that it adds."""
+    old, new = stem_label(score, handover.part), INSTRUMENTS[handover.instrument].label
+    name, tint = f"{new} ({'with' if handover.doubles else 'for'} {old})", colour(family(handover.instrument))
+    if held is None:
+        return _track(name, tint, path, models)
+    return Track(
+        name, tint, children=[_track(new, tint, path, models), _track(f"{old} held notes", tint, held, models)]
+    )
 
 
 def plain_track(name: str, path: PurePath, models: Sequence[Item], *, muted: bool) -> Track:
-    return Track(name, colour(OTHER), [item.playing(path, name).chunk for item in models], muted=muted)
+    return _track(name, colour(OTHER), path, models, muted=muted)
+
+
+def _track(name: str, tint: int, path: PurePath, models: Sequence[Item], *, muted: bool = False) -> Track:
+    return Track(name, tint, [item.playing(path, name).chunk for item in models], muted=muted)
 
 
 def _tracks(project: Project, name: str, tint: int, models: Sequence[Item], link: Link) -> Iterator[Track]:
@@ -41,6 +52,8 @@ def _tracks(project: Project, name: str, tint: int, models: Sequence[Item], link
     taken = [*handover.taken_spans(project.alignment) for handover in own]
     gone = (-inf, inf) in taken
     pieces = models if gone else [*item.without(taken, Handover.fade) for item in models]
-    yield Track(label, tint, [piece.playing(path, label).chunk for piece in pieces], muted=gone)
+    yield _track(label, tint, path, pieces, muted=gone)
     for handover in own:
-        yield new_instrument(handover, project.score, link(project.revoiced[name, handover.instrument]), models)
+        pair = name, handover.instrument
+        held = link(project.held[pair]) if pair in project.held else None
+        yield new_instrument(handover, project.score, link(project.revoiced[pair]), held, models)

@@ -30,7 +30,11 @@ def make_plan(job: Job, inputs: Manifest) -> Plan:
         for stage, handover in job.handovers.items():
             taken = sorted(digest([change.assignment, list(change.moves.items())]) for change in handover.changes)
             plan[stage] = planned(
-                [plan["separate"]], **_model(job.revoicer), seed=job.options["seed"], notes=digest(taken)
+                [plan["separate"]],
+                **_model(job.revoicer),
+                **handover.held_settings(job.score),
+                seed=job.options["seed"],
+                notes=digest(taken),
             )
         plan["mix"] = planned((plan[stage] for stage in job.handovers), score=digest(job.reassignment.score))
     return plan | {f"export {exporter.name}": plan_export(exporter, plan) for exporter in job.exporters}

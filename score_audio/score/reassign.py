@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, combinations, count, groupby, islice, pairwise
+from itertools import chain, combinations, count, islice
 
 from score_audio.errors import ScoreAudioError
 from score_audio.score.advice import advise
@@ -13,7 +13,7 @@ from score_audio.score.instruments import INSTRUMENTS
 from score_audio.score.model import Note, Part, Score
 from score_audio.score.passage import name_bars, visits
 from score_audio.score.playability import Line, arrange
-from score_audio.score.seating import LEGATO_OVERLAP, end
+from score_audio.score.seating import LEGATO_OVERLAP
 from score_audio.score.target import Target
 
 
@@ -170,18 +170,6 @@ def _change(old: Part, assignment: Assignment, players: tuple[Part, ...], lines:
     return Change(assignment, players, own, moves, _chords(old, assignment) is None)
 
 
-def _held_over(score: Score, change: Change) -> Iterator[int]:
-    """The bars in which one side of a join starts while a note of the other is held. A stem holds both."""
-    if change.assignment.double or change.assignment.replaces_part:
-        return
-    left = [note for part in score.parts if part.name == change.assignment.part for note in part.notes]
-    notes = sorted({*left, *change.moves}, key=lambda note: note.quarter)
-    runs = [list(run) for _, run in groupby(notes, key=change.moves.__contains__)]
-    for before, (note, *_) in pairwise(runs):
-        if max(map(end, before)) > note.quarter + LEGATO_OVERLAP:
-            yield note.bar
-
-
 def _remarks(score: Score, change: Change, played: Collection[int]) -> Iterator[str]:
     old, players = change.assignment.part, change.players
     lines = [[note for _, note in line if note.bar in played] for line in change.lines]
@@ -189,10 +177,5 @@ def _remarks(score: Score, change: Change, played: Collection[int]) -> Iterator[
         yield f"The chords of {old} are split between {', '.join(playing)}."
     if thinned := {note.bar for note in change.thinned if note.bar in played}:
         yield f"{players[0].label} plays only the top notes of {old} in {name_bars(score, thinned)}."
-    if cut := set(_held_over(score, change)).intersection(played):
-        yield (
-            f"{old} holds a note across the passage's edge in {name_bars(score, cut)}. It is written in full, but "
-            "its sound changes hands there; for a clean join, start and end where nothing is held."
-        )
     for player, notes in zip(players, lines, strict=True):
         yield from advise(score, change.assignment, player, notes)

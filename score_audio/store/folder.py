@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from score_audio.errors import ScoreAudioError
 from score_audio.plugins import Offer
-from score_audio.project import ALIGNMENT, INPUTS, MINUS, MIX, NOTES, REVOICED, STEMS, UNISONS
+from score_audio.project import ALIGNMENT, HELD, INPUTS, MINUS, MIX, NOTES, REVOICED, STEMS, UNISONS
 from score_audio.store.disk import move, publish, remove_if_empty, remove_tree, sync_file, sync_folders
 from score_audio.store.kept_names import KEPT
 from score_audio.store.manifest import MANIFEST, Fingerprint, Manifest, Record
@@ -19,7 +19,7 @@ from score_audio.store.versions import VERSIONS, finish_versions, make_version
 
 LOCK = ".score-audio.lock"
 SCRATCH = ".score-audio.tmp"  # inside the folder, so that moving a file out of it is atomic
-OURS = {MANIFEST, ALIGNMENT, NOTES, INPUTS, STEMS, UNISONS, MINUS, REVOICED, MIX, "report.html", LOCK, SCRATCH}
+OURS = {MANIFEST, ALIGNMENT, NOTES, INPUTS, STEMS, UNISONS, MINUS, REVOICED, HELD, MIX, "report.html", LOCK, SCRATCH}
 LITTER = (".ds_store", "._", "thumbs.db", "desktop.ini", ".directory", ".score-audio.")  # prefixes, in lower case
 
 

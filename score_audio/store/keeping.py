@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from score_audio.hashing import checksum
-from score_audio.project import Project
+from score_audio.project import REVOICED, Project
 from score_audio.score.names import slug
 from score_audio.store.disk import copy, move, remove_if_empty, sync_folders
 from score_audio.store.folder import SCRATCH
@@ -23,7 +23,7 @@ def results_beside(document: Path, name: str, source: object) -> Path:
 
 
 def kept(project: Project) -> Project:
-    """The same, with its recording, stems and re-voiced files under `kept/`."""
+    """The same, with its recording, stems, re-voiced files and held notes under `kept/`."""
     folder = project.folder
     usual, names = kept_names(Manifest.read(folder))
 
@@ -39,12 +39,13 @@ def kept(project: Project) -> Project:
         recording_path=places[project.recording_path],
         stems={name: places[file] for name, file in project.stems.items()},
         revoiced={name: places[file] for name, file in project.revoiced.items()},
+        held={name: places[file] for name, file in project.held.items()},
     )
 
 
 def keep_take(file: Path, folder: Path) -> Path:
     """Put a new re-voiced file in an output folder, beside those of other takes."""
-    return _keep(file, folder / take_name(file.stem, checksum(file)), folder)
+    return _keep(file, folder / take_name(f"{REVOICED}/{file.name}", checksum(file)), folder)
 
 
 def _keep(file: Path, place: Path, folder: Path) -> Path:

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path, PurePosixPath
 
-from score_audio.project import ALIGNMENT, REVOICED
+from score_audio.project import ALIGNMENT, HELD, REVOICED
 from score_audio.store.manifest import MANIFEST, Manifest
 
 KEPT = "kept"
@@ -23,7 +23,7 @@ def kept_names(manifest: Manifest) -> tuple[str, dict[str, str]]:
         for name, fingerprint in record.files.items()
         if name == ALIGNMENT or "/" in name
     }
-    takes = {name: take_name(PurePosixPath(name).stem, sums[name]) for name in sums if name.startswith(REVOICED)}
+    takes = {name: take_name(name, sums[name]) for name in sums if name.startswith((REVOICED, HELD))}
     shared = sorted(sums.keys() - takes.keys())
     home = hashlib.sha256("".join(sums[name] for name in shared).encode()).hexdigest()[:DIGITS]
     return f"{KEPT}/{home}", {name: name for name in [*shared, MANIFEST]} | takes
@@ -36,5 +36,5 @@ def kept_files(folder: Path, manifest: Manifest) -> list[tuple[str, str]]:
     return [(name, file.relative_to(folder).as_posix()) for name, file in files if file.is_file()]
 
 
-def take_name(stem: str, checksum: str) -> str:
-    return f"{REVOICED}/{stem}.{checksum[:DIGITS]}.wav"
+def take_name(name: str, checksum: str) -> str:
+    return str(PurePosixPath(name).with_suffix(f".{checksum[:DIGITS]}.wav"))

@@ -59,6 +59,8 @@ def _size(stage: str, job: Job, inputs: Manifest, drive: Drive) -> float:
         if job.bars and drive.holes:
             share = sum(job.bars.takes(*visit) for visit in visits(job.score)) / len(job.score.order)
         return sound * (1 + share * len(job.groups))
+    if stage in job.handovers and not drive.holes and job.handovers[stage].held_settings(job.score):
+        return 2 * sound  # the file of held notes is silent but for a few seconds
     return sound if stage.startswith(("minus", "re-voice", "mix")) else 0
 
 

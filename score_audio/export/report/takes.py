@@ -105,7 +105,8 @@ def _version(project: Project, original: Take, media: Media) -> Take:
         if not leaving:
             tracks.append(old)
         elif not any(assignment.replaces_part for assignment in leaving):
-            key = media.key("rest", old.folder, old.sound, [assignment.bars for assignment in leaving])
+            held = [one.held_settings(project.score) for one in own]
+            key = media.key("rest", old.folder, old.sound, [assignment.bars for assignment in leaving], held)
             media.get(key, partial(_encode_remainder, project, own))
             tracks.append(replace(old, folder=key))
         tracks += [_new_instrument(project, handover, old, media) for handover in own]
@@ -149,7 +150,7 @@ def _encoded(kind: str, files: Mapping[str, Path], media: Media) -> str:
 
 
 def _encode_remainder(project: Project, own: Sequence[Handover], folder: Path) -> None:
-    """What the old part still plays around its passages, with the very fades of the mix."""
+    """What the old part still plays around its passages, with the very joins of the mix."""
     with open_wav(project.stems[own[0].part]) as stem:
         taken = [handover.taken_from(stem, project.alignment) for handover in own]
         write_pieces({own[0].part: Mixed(stem, minus=taken, plus=[])}, folder)
