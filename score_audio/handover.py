@@ -91,7 +91,7 @@ class Handover:
 
         It has the notes that are held into a passage and, inverted so as to cancel them, those held out of one.
         """
-        return self._held(self._replacing, stem, alignment)
+        return self._held(self._replacing, self.taken_spans(alignment), stem, alignment)
 
     def held_settings(self, score: Score) -> dict[str, str]:
         """For cache keys. Empty if no performance of the original `score` can hold a note over a passage's edge."""
@@ -113,12 +113,13 @@ class Handover:
         spans = self._passages(changes, alignment)
         if (-inf, inf) in spans:
             return stem
-        held = self._held(changes, stem, alignment)
+        held = self._held(changes, spans, stem, alignment)
         return Mixed(Gated(stem, spans), minus=[held] if held else [], plus=[])
 
-    def _held(self, changes: Sequence[Change], stem: Audio, alignment: Alignment) -> Audio | None:
-        takes = partial(_any_takes, changes)
-        return held_notes(stem, self._own(alignment), takes, self._passages(changes, alignment))
+    def _held(
+        self, changes: Sequence[Change], spans: Sequence[tuple[float, float]], stem: Audio, alignment: Alignment
+    ) -> Audio | None:
+        return held_notes(stem, self._own(alignment), partial(_any_takes, changes), spans)
 
     def _passages(self, changes: Sequence[Change], alignment: Alignment) -> list[tuple[float, float]]:
         if any(change.assignment.bars is None for change in changes):

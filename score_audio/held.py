@@ -8,7 +8,7 @@ from score_audio.audio.combining import FADE, Gated, Mixed
 from score_audio.audio.source import Audio
 from score_audio.harmonic.picking import Picked, Tone
 from score_audio.score.model import Note
-from score_audio.score.ornaments import neighbours
+from score_audio.score.ornaments import with_neighbours
 from score_audio.score.seating import LEGATO_OVERLAP, end
 from score_audio.stages import PlayedNote
 
@@ -58,9 +58,6 @@ def _picked(stem: Audio, notes: Sequence[PlayedNote], indices: Collection[int]) 
     tones = [
         Tone(played.note.pitch + step + played.cents / 100, onset, offset, index in indices)
         for index, played in enumerate(notes)
-        for step, onset, offset in [
-            (0, played.onset, played.offset),
-            *neighbours(played.note, played.onset, played.offset),
-        ]
+        for step, onset, offset in with_neighbours(played.note, played.onset, played.offset)
     ]
     return Picked(stem, tones)

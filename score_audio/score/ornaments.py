@@ -50,3 +50,8 @@ def neighbours(note: Note, onset: float, offset: float) -> list[Tone]:
     brief = not (ornament.repeats or ornament.delay)
     stop = min(offset, start + _LEISURELY * STEP_SECONDS * (len(ornament.steps) - 1)) if brief else offset
     return [Tone(step, start, stop) for step in dict.fromkeys(ornament.steps) if step]
+
+
+def with_neighbours(note: Note, onset: float, offset: float) -> list[Tone]:
+    """Every pitch that a note may sound, and when: its own throughout, and then its ornament's."""
+    return [Tone(0, onset, offset), *neighbours(note, onset, offset)]

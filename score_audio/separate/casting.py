@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from score_audio.score.ornaments import neighbours
+from score_audio.score.ornaments import with_neighbours
 from score_audio.separate.scene import LEAD, TAIL, Cast, Player, SceneNote
 from score_audio.stages import Alignment
 
@@ -44,9 +44,6 @@ class Casting:
                 played.note.dynamic,
             )
             for played in heard
-            for step, onset, offset in [
-                (0, played.onset, played.offset),
-                *neighbours(played.note, played.onset, played.offset),
-            ]
+            for step, onset, offset in with_neighbours(played.note, played.onset, played.offset)
         ]
         return names, Cast([self.players[name] for name in names], notes)
